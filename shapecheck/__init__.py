@@ -1,0 +1,3 @@
+"""Follow what each axis means through sequence models."""
+
+__version__ = "0.1.0"

@@ -1,0 +1,1 @@
+"""Axes, sizes, facts and findings: the vocabulary that both drivers share."""

@@ -1,0 +1,156 @@
+"""Axes and what is known of their meaning.
+
+Operations only move an axis's identity forward. Whatever reveals or assumes a role leaves a claim on that
+identity, and rules weigh the claims once everything has been seen.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from enum import IntEnum, StrEnum
+from typing import NamedTuple
+
+from shapecheck.core.location import Site
+from shapecheck.core.sizes import Form, Size, number, product, resolve, spell, symbol
+
+
+class Role(StrEnum):
+    BATCH = "batch"
+    TIME = "time"
+    FEATURE = "feature"
+    ROW = "row"  # consecutive rows, which may be meant as samples or as steps
+    LAYER = "layer"  # layers and directions of a recurrent state
+
+
+class Weight(IntEnum):
+    """How far a claim can be trusted."""
+
+    HINT = 1  # a name; supports a warning, never an error
+    DEFAULT = 2  # how a layer reads its input when the layout was left out
+    INTENT = 3  # how the code treats the axis: takes its last step, pools it, adds positions along it
+    USE = 4  # how a layer whose layout is fixed or written reads it
+    EVIDENCE = 5  # how the data was made, or a declaration
+
+
+class Claim(NamedTuple):
+    role: Role
+    weight: Weight
+    site: Site
+    because: str  # completes "axis 0 is the batch because ..."
+    by: object = None  # the layer or fact that made it, so that it is not judged by its own word
+
+
+class Identity:
+    """What stays the same about an axis while it is moved, sliced and resized."""
+
+    __slots__ = ("claims", "moved", "padded_at", "part_of", "window")
+
+    def __init__(self, part_of: Identity | None = None) -> None:
+        self.claims: list[Claim] = []
+        self.part_of = part_of
+        self.moved = False  # a transpose put it at the front, or took it from there
+        self.padded_at: Site | None = None  # sequences of several lengths were padded at the end of it
+        self.window: Windows | None = None
+
+
+class Windows(NamedTuple):
+    """Marks the sample axis of windows that were cut from a series."""
+
+    site: Site
+    length: Size
+    stride: Size
+
+
+class Shuffle(NamedTuple):
+    """One random reordering. Axes that went through equal `draw`s are still in step."""
+
+    draw: object  # None where the draw could not be followed
+    site: Site
+    before: Shuffle | None
+
+
+class Axis:
+    """One axis of an array. A merged axis keeps its `factors` in memory order."""
+
+    __slots__ = ("_length", "factors", "identity", "shuffle", "size")
+
+    def __init__(
+        self,
+        size: Size | None = None,
+        identity: Identity | None = None,
+        factors: tuple[Axis, ...] = (),
+        shuffle: Shuffle | None = None,
+    ) -> None:
+        self.size: Size = symbol() if size is None else size
+        self.identity = identity or Identity()
+        self.factors = factors
+        self.shuffle = shuffle
+        self._length: Form | None = None
+
+    @property
+    def length(self) -> Form:
+        """The size as the program reads it, which remembers this axis."""
+        if self._length is None:
+            self._length = symbol(value=self.size, axis=self)
+            resolve(self._length)  # cached now, so that long chains of lengths never recurse
+        return self._length
+
+    @property
+    def is_unit(self) -> bool:
+        return number(self.size) == 1
+
+    def resized(self, size: Size | None) -> Axis:
+        return Axis(size, self.identity, shuffle=self.shuffle)
+
+    def shuffled(self, draw: object, site: Site) -> Axis:
+        return Axis(self.size, self.identity, shuffle=Shuffle(draw, site, self.shuffle))
+
+    def claim(self, role: Role, weight: Weight, site: Site, because: str, by: object = None) -> Axis:
+        claims = self.identity.claims
+        if not any(old.role is role and old.weight is weight and old.by is by for old in claims[-8:]):
+            claims.append(Claim(role, weight, site, because, by))
+        return self
+
+    def reading(self, ignoring: object = None, at_least: Weight = Weight.HINT) -> Claim | None:
+        """The weightiest claim, and the earliest among equals."""
+        best = None
+        for claim in self.identity.claims:
+            wanted = claim.weight >= at_least and (ignoring is None or claim.by is not ignoring)
+            if wanted and (best is None or claim.weight > best.weight):
+                best = claim
+        return best
+
+    def role(self, at_least: Weight = Weight.EVIDENCE) -> Role | None:
+        claim = self.reading(at_least=at_least)
+        return claim.role if claim else None
+
+    def __repr__(self) -> str:
+        if self.factors:
+            return "*".join(map(repr, self.factors))
+        role, size = self.role(Weight.INTENT), spell(self.size)
+        if role is None:
+            return size
+        return str(role) if size == "?" else f"{role}={size}"
+
+
+def proven(role: Role, size: Size | None, site: Site, because: str) -> Axis:
+    """A new axis whose role is known from evidence."""
+    return Axis(size).claim(role, Weight.EVIDENCE, site, because)
+
+
+def leaves(axes: Iterable[Axis]) -> list[Axis]:
+    """The axes with merged ones taken apart, in memory order."""
+    return [leaf for axis in axes for leaf in axis.factors or (axis,)]
+
+
+def merge(axes: Sequence[Axis]) -> Axis:
+    factors = [leaf for leaf in leaves(axes) if not leaf.is_unit]
+    if len(factors) > 1:
+        return Axis(product(factor.size for factor in factors), factors=tuple(factors))
+    return factors[0] if factors else axes[0] if len(axes) == 1 else Axis(1)
+
+
+def describe(axes: Iterable[Axis]) -> str:
+    """Axes for a message: "(batch=32, time=5, feature=6)"."""
+    parts = list(map(repr, axes))
+    return f"({parts[0]},)" if len(parts) == 1 else f"({', '.join(parts)})"

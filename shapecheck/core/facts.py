@@ -1,0 +1,195 @@
+"""Plain records of what a program did with its arrays. Operations and drivers emit them; rules read them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from shapecheck.core.axes import Axis, Role
+from shapecheck.core.findings import Note
+from shapecheck.core.layers import Layer
+from shapecheck.core.location import Site
+from shapecheck.core.sizes import Size
+from shapecheck.core.tensors import Cut, Tensor, Trail
+
+
+@dataclass(eq=False, repr=False)
+class Fact:
+    site: Site
+    trail: Trail | None = field(default=None, kw_only=True)  # what came before; keeps one fault to one finding
+
+
+@dataclass(eq=False, repr=False)
+class LayerBuilt(Fact):
+    layer: Layer
+    strict: bool = False
+
+
+@dataclass(eq=False, repr=False)
+class LayerInput(Fact):
+    """A layer received `x`. `entry` is where data was handed to the outermost model."""
+
+    layer: Layer
+    x: Tensor
+    name: str = ""
+    entry: Site | None = None
+    states: tuple[Tensor, ...] = ()
+    packed: bool = False
+    output: Tensor | None = None
+
+
+@dataclass(eq=False, repr=False)
+class ModelInput(Fact):
+    """A Keras model whose input was declared at `declared_at` received `x`. Both shapes include the batch."""
+
+    x: Tensor
+    expected: tuple[Size | None, ...]
+    declared_at: Site
+    name: str = ""
+    any_length: bool = False  # the model runs on any number of steps
+
+
+@dataclass(eq=False, repr=False)
+class DeclaredValue(Fact):
+    """`x` is the argument or result `name`, declared as `text`; each expected axis has a label, role and size."""
+
+    x: Tensor
+    name: str
+    text: str
+    expected: tuple[tuple[str, Role | None, Size | None], ...]
+    declared_at: Site
+
+
+@dataclass(eq=False, repr=False)
+class Scrambled(Fact):
+    """A reshape of `x` names its axes in another order. `order` is the transpose that was meant, if one is enough."""
+
+    x: Tensor
+    result: Tensor
+    displaced: tuple[Axis, ...]
+    order: tuple[int, ...] | None
+    by_name: bool  # the sizes are the axes' own, not merely equal to them
+
+
+@dataclass(eq=False, repr=False)
+class StepPicked(Fact):
+    """The last position of an axis was taken from what `source` put out."""
+
+    x: Tensor
+    position: int
+    source: LayerInput
+
+
+@dataclass(eq=False, repr=False)
+class OverIndexed(Fact):
+    """`x` was indexed as if it had `rank` axes."""
+
+    x: Tensor
+    rank: int
+
+
+@dataclass(eq=False, repr=False)
+class Reduced(Fact):
+    """An operation mixed the values along one axis, inside a model."""
+
+    x: Tensor
+    position: int
+    operation: str
+    keeps_axis: bool  # softmax and the like
+    built_at: Site | None = None  # the layer that holds the axis argument
+    feeds_layer: bool = False
+
+
+@dataclass(eq=False, repr=False)
+class PositionsApplied(Fact):
+    """A table of positions or a mask runs along `axis` of `x`."""
+
+    x: Tensor
+    axis: Axis
+    what: Literal["positional encoding", "mask"]
+
+
+@dataclass(eq=False, repr=False)
+class Compared(Fact):
+    """A prediction met its target element by element, in a loss function or in a hand-written difference."""
+
+    prediction: Tensor
+    target: Tensor
+    loss: str  # "" for a difference
+    framework: Literal["torch", "keras"]
+
+
+@dataclass(eq=False, repr=False)
+class CountsPaired(Fact):
+    """Inputs and targets that must hold one entry for each sample."""
+
+    inputs: Size
+    targets: Size
+    notes: tuple[Note, ...] = ()
+
+
+@dataclass(eq=False, repr=False)
+class OrdersDiffer(Fact):
+    """Inputs and targets are no longer in the same order."""
+
+    proof: str
+    proven: bool = True
+    notes: tuple[Note, ...] = ()
+
+
+@dataclass(eq=False, repr=False)
+class TargetOffset(Fact):
+    """The target lies `offset` steps after its window's last row: 1 is the next row, 0 the last row itself."""
+
+    offset: int
+    window: int | None
+    in_inputs: bool  # the target's column is among the window's
+    horizon: int | None = None  # as declared
+    accounted: bool = False  # a named parameter or make_windows explains the offset
+    proven: bool = True
+    column: str = ""
+    notes: tuple[Note, ...] = ()
+    picture: str = ""
+    cut: Cut | None = None  # the subscript that picks the target, where moving it is the one repair
+
+
+@dataclass(eq=False, repr=False)
+class WindowsDealt(Fact):
+    """Overlapping windows were dealt at random to training and validation."""
+
+    proof: str
+    notes: tuple[Note, ...] = ()
+
+
+@dataclass(eq=False, repr=False)
+class TimeDisordered(Fact):
+    how: Literal["backward", "shuffled"]
+    proof: str
+    proven: bool = True
+    notes: tuple[Note, ...] = ()
+
+
+@dataclass(eq=False, repr=False)
+class WindowsMisread(Fact):
+    """The windows' values overlap only after undoing a swap of time and feature, or a reshape."""
+
+    how: Literal["swapped", "scrambled"]
+    x: Tensor
+    proof: str
+
+
+@dataclass(eq=False, repr=False)
+class CounterFeature(Fact):
+    """One input column only counts rows."""
+
+    column: str
+
+
+@dataclass(eq=False, repr=False)
+class SamplesMixed(Fact):
+    """Changing sample `changed` changed the output of `affected` of the `others`."""
+
+    changed: int
+    affected: int
+    others: int
+    notes: tuple[Note, ...] = ()

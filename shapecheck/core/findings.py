@@ -1,0 +1,69 @@
+"""What shapecheck tells the user."""
+
+from enum import StrEnum
+from typing import Literal, NamedTuple
+
+from shapecheck.core.location import Location, Site
+
+
+class Severity(StrEnum):
+    ERROR = "error"  # proven
+    WARNING = "warning"  # likely, or undecidable until the user says what they mean
+    INFO = "info"  # advice; never fails
+
+
+class Note(NamedTuple):
+    """One step of a proof. In a finding, `site` is always a `Location`."""
+
+    site: Site
+    message: str
+
+
+class Change(NamedTuple):
+    """One change that a rule asks for, in words that know no syntax. The linter turns it into edits.
+
+    | action         | site                    | detail                                                  |
+    |----------------|-------------------------|---------------------------------------------------------|
+    | `keyword`      | a call                  | (name, value): pass this boolean keyword                |
+    | `feature-axis` | a call                  | (): give the first argument a last axis of size 1       |
+    | `transpose`    | a reshape call          | (library, order): reorder the axes instead              |
+    | `move-index`   | a subscript             | (old, new): take index -1 of axis `new`, not of `old`   |
+    | `shift-index`  | a subscript             | (position, delta): add `delta` to that integer index    |
+    """
+
+    action: Literal["keyword", "feature-axis", "transpose", "move-index", "shift-index"]
+    site: Site
+    detail: tuple[object, ...] = ()
+
+
+class Repair(NamedTuple):
+    """Changes that are made all together or not at all."""
+
+    message: str
+    changes: tuple[Change, ...]
+    safe: bool = True
+
+
+class Edit(NamedTuple):
+    location: Location
+    text: str
+
+
+class Fix(NamedTuple):
+    message: str
+    edits: tuple[Edit, ...]
+    safe: bool = True
+
+
+class Finding(NamedTuple):
+    rule: str
+    severity: Severity
+    message: str
+    help: str
+    location: Location
+    related: tuple[Note, ...] = ()
+    label: str = ""  # shown under the marked code
+    picture: str = ""  # lines shown as they are, in the full format
+    repair: Repair | None = None
+    fix: Fix | None = None
+    unless_settled: Location | None = None  # withdrawn if another caller proves this layer's layout right

@@ -1,0 +1,66 @@
+"""What one analysis established, and how the analyses of several callers add up."""
+
+from collections.abc import Iterable
+from enum import IntEnum
+from typing import NamedTuple
+
+from shapecheck.core.findings import Finding, Severity
+from shapecheck.core.location import Location
+
+UNDECIDED_RULE = "implicit-batch-first"
+
+
+class Outcome(IntEnum):
+    """What is known of one sequence layer's input. Between callers, the highest stands."""
+
+    UNDECIDED = 0
+    PLAUSIBLE = 1  # the code around it shows the layout, though no data does
+    WRONG = 2
+    RIGHT = 3
+
+
+class Options(NamedTuple):
+    horizon: int | None = None
+    strict: bool = False
+
+
+class Windowing(NamedTuple):
+    location: Location
+    window: int | None
+    horizon: int
+
+
+class Judgement(NamedTuple):
+    findings: tuple[Finding, ...] = ()
+    layers: tuple[tuple[Location, Outcome], ...] = ()
+    windowings: tuple[Windowing, ...] = ()
+
+
+def combine(judgements: Iterable[Judgement]) -> Judgement:
+    """One judgement, with one finding for each rule and place, in reading order."""
+    judgements = list(judgements)
+    layers: dict[Location, Outcome] = {}
+    for judgement in judgements:
+        for location, outcome in judgement.layers:
+            layers[location] = max(outcome, layers.get(location, outcome))
+
+    def withdrawn(finding: Finding) -> bool:
+        enough = Outcome.PLAUSIBLE if finding.rule == UNDECIDED_RULE else Outcome.RIGHT
+        return finding.unless_settled is not None and layers.get(finding.unless_settled, 0) >= enough
+
+    def strength(finding: Finding) -> tuple[bool, bool, int]:
+        return finding.severity is Severity.ERROR, finding.unless_settled is None, len(finding.related)
+
+    best: dict[tuple[str, Location], Finding] = {}
+    for finding in (finding for judgement in judgements for finding in judgement.findings):
+        key = finding.rule, finding.location
+        if not withdrawn(finding) and (key not in best or strength(finding) > strength(best[key])):
+            best[key] = finding
+    findings = sorted(best.values(), key=reading_order)
+    windowings = dict.fromkeys(windowing for judgement in judgements for windowing in judgement.windowings)
+    return Judgement(tuple(findings), tuple(layers.items()), tuple(windowings))
+
+
+def reading_order(finding: Finding) -> tuple[str, int, int, int, str]:
+    place = finding.location
+    return place.path, place.cell or 0, place.line, place.column, finding.rule

@@ -1,0 +1,26 @@
+"""Places in the user's code."""
+
+from typing import NamedTuple, Protocol
+
+
+class Location(NamedTuple):
+    """A span of source. Positions count characters from 1, and `end_column` is one past the last.
+
+    `path` is absolute until a report is written. In a notebook, lines restart in each `cell`.
+    """
+
+    path: str
+    line: int
+    column: int = 1
+    cell: int | None = None
+    end_line: int | None = None
+    end_column: int | None = None
+
+    def locate(self) -> "Location":
+        return self
+
+
+class Site(Protocol):
+    """A place whose position is worked out only if a finding needs it."""
+
+    def locate(self) -> Location: ...

@@ -1,0 +1,47 @@
+"""A rule: a name, and pure functions from a fact to findings."""
+
+from collections.abc import Callable, Iterable
+from typing import Any, TypeVar
+
+from shapecheck.core.facts import Fact
+from shapecheck.core.findings import Finding, Note, Repair, Severity
+from shapecheck.core.location import Site
+
+F = TypeVar("F", bound=Fact)
+Check = Callable[[F], Iterable[Finding]]
+
+
+class Rule:
+    """`severity` is the usual one. A fault downstream of another is not reported, unless it `survives` that rule."""
+
+    def __init__(self, name: str, severity: Severity, *, survives: tuple[str, ...] = ()) -> None:
+        self.name = name
+        self.severity = severity
+        self.survives = survives
+        self.checks: list[tuple[type[Fact], Check[Any]]] = []
+
+    def on(self, kind: type[F]) -> Callable[[Check[F]], Check[F]]:
+        def register(check: Check[F]) -> Check[F]:
+            self.checks.append((kind, check))
+            return check
+
+        return register
+
+    def finding(
+        self,
+        site: Site,
+        message: str,
+        *,
+        help: str,
+        notes: Iterable[Note | None] = (),
+        proven: bool = True,
+        label: str = "",
+        picture: str = "",
+        repair: Repair | None = None,
+    ) -> Finding:
+        """A finding of this rule. What is not `proven` is at most a warning, and its repair is unsafe."""
+        severity = Severity.WARNING if self.severity is Severity.ERROR and not proven else self.severity
+        related = tuple(dict.fromkeys(Note(note.site.locate(), note.message) for note in notes if note))
+        if repair and not proven:
+            repair = repair._replace(safe=False)
+        return Finding(self.name, severity, message, help, site.locate(), related, label, picture, repair)

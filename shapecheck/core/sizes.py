@@ -1,0 +1,256 @@
+"""Sizes and indices: integers, or polynomials over the symbols of the user's program."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from itertools import count
+from typing import TYPE_CHECKING, TypeAlias, TypeGuard
+
+if TYPE_CHECKING:
+    from shapecheck.core.axes import Axis
+
+MAX_TERMS = 24
+MAX_DEGREE = 8
+MAX_MAGNITUDE = 2**63
+
+_serials = count()
+
+
+class Symbol:
+    """A number that has a name: a setting, a loop counter or the length of an axis.
+
+    It keeps its name even when its `value` is known, so that two equal sizes are not mistaken for one.
+    """
+
+    __slots__ = ("axis", "derived", "name", "operands", "serial", "value")
+
+    def __init__(self, name: str, value: Size | None, axis: Axis | None, operands: tuple[Size, ...]) -> None:
+        self.name = name
+        self.value = value
+        self.axis = axis
+        self.operands = operands
+        self.serial = next(_serials)
+        self.derived: dict[object, Form] | None = None
+
+
+Monomial: TypeAlias = tuple[Symbol, ...]
+
+
+class Form:
+    """A sum of products of symbols, with at least one symbol in it."""
+
+    __slots__ = ("_resolved", "terms")
+
+    def __init__(self, terms: dict[Monomial, int]) -> None:
+        self.terms = terms
+        self._resolved: Size | None = None
+
+    def __add__(self, other: Size) -> Size:
+        terms = self.terms.copy()
+        for monomial, factor in _terms(other).items():
+            terms[monomial] = terms.get(monomial, 0) + factor
+        return _from_terms(terms)
+
+    def __mul__(self, other: Size) -> Size:
+        terms: dict[Monomial, int] = {}
+        for left, left_factor in self.terms.items():
+            for right, right_factor in _terms(other).items():
+                monomial = tuple(sorted(left + right, key=lambda s: s.serial)) if left and right else left or right
+                if len(monomial) > MAX_DEGREE:
+                    return symbol()
+                terms[monomial] = terms.get(monomial, 0) + left_factor * right_factor
+        return _from_terms(terms)
+
+    __radd__ = __add__
+    __rmul__ = __mul__
+
+    def __neg__(self) -> Form:
+        return Form({monomial: -factor for monomial, factor in self.terms.items()})
+
+    def __sub__(self, other: Size) -> Size:
+        return self + -other
+
+    def __rsub__(self, other: Size) -> Size:
+        return -self + other
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Form) and self.terms == other.terms
+
+    def __hash__(self) -> int:
+        return hash(frozenset(self.terms.items()))
+
+    def __repr__(self) -> str:
+        parts = []
+        for monomial, factor in sorted(self.terms.items(), key=lambda term: (not term[0], term[1] < 0)):
+            names = [s.name or "?" for s in monomial]
+            product_text = "*".join(names if names and abs(factor) == 1 else [str(abs(factor)), *names])
+            parts.append(("- " if factor < 0 else "+ ") + product_text)
+        return " ".join(parts).removeprefix("+ ")
+
+
+Size: TypeAlias = int | Form
+
+
+def _terms(size: Size) -> dict[Monomial, int]:
+    return size.terms if isinstance(size, Form) else {(): size}
+
+
+def _from_terms(terms: dict[Monomial, int]) -> Size:
+    terms = {monomial: factor for monomial, factor in terms.items() if factor}
+    if len(terms) > MAX_TERMS or any(abs(factor) > MAX_MAGNITUDE for factor in terms.values()):
+        return symbol()
+    if not terms or (len(terms) == 1 and () in terms):
+        return terms.get((), 0)
+    return Form(terms)
+
+
+def symbol(
+    name: str = "", value: Size | None = None, axis: Axis | None = None, operands: tuple[Size, ...] = ()
+) -> Form:
+    """A new symbol, as a size."""
+    return Form({(Symbol(name, value, axis, operands),): 1})
+
+
+def is_size(value: object) -> TypeGuard[Size]:
+    return type(value) is int or type(value) is Form
+
+
+def lone_symbol(size: object) -> Symbol | None:
+    """The symbol that `size` consists of, if it is nothing more."""
+    if isinstance(size, Form) and len(size.terms) == 1:
+        ((monomial, factor),) = size.terms.items()
+        if factor == 1 and len(monomial) == 1:
+            return monomial[0]
+    return None
+
+
+def symbols(size: Size) -> Iterator[Symbol]:
+    for monomial in _terms(size):
+        yield from monomial
+
+
+def ancestry(size: Size) -> set[Symbol]:
+    """Every symbol that `size` was computed from."""
+    found: set[Symbol] = set()
+    pending = [size]
+    while pending:
+        for each in symbols(pending.pop()):
+            if each not in found:
+                found.add(each)
+                pending += each.operands if each.value is None else (each.value, *each.operands)
+    return found
+
+
+def product(sizes: Iterable[Size]) -> Size:
+    result: Size = 1
+    for size in sizes:
+        result = result * size
+    return result
+
+
+def resolve(size: Size) -> Size:
+    """`size` with every known symbol replaced by its value."""
+    if not isinstance(size, Form):
+        return size
+    if size._resolved is None:
+        if all(each.value is None for each in symbols(size)):
+            return size
+        total: Size = 0
+        for monomial, factor in size.terms.items():
+            values = (Form({(each,): 1}) if each.value is None else resolve(each.value) for each in monomial)
+            total = total + product(values) * factor
+        size._resolved = total
+    return size._resolved
+
+
+def number(value: object) -> int | None:
+    """The integer that `value` is known to be."""
+    if isinstance(value, Form):
+        value = resolve(value)
+    return value if type(value) is int else None
+
+
+def same(left: Size, right: Size) -> bool:
+    """Whether the two are proven equal."""
+    return left is right or resolve(left) == resolve(right)
+
+
+def differ(left: Size, right: Size) -> bool:
+    """Whether the two are proven unequal."""
+    return bool(number(resolve(left) - resolve(right)))
+
+
+def sign(size: Size) -> int | None:
+    """The sign of `size`, taking its unknown symbols for counts that outweigh any constant beside them."""
+    size = resolve(size)
+    if isinstance(size, int):
+        return (size > 0) - (size < 0)
+    signs = {1 if factor > 0 else -1 for monomial, factor in size.terms.items() if monomial}
+    return signs.pop() if len(signs) == 1 else None
+
+
+def split_off(size: Size, variable: Symbol) -> tuple[Size, Size] | None:
+    """(slope, rest) such that `size` is slope * variable + rest, or None where it is not linear."""
+    slope: dict[Monomial, int] = {}
+    rest: dict[Monomial, int] = {}
+    for monomial, factor in _terms(size).items():
+        others = tuple(each for each in monomial if each is not variable)
+        if len(monomial) - len(others) > 1:
+            return None
+        (rest if len(others) == len(monomial) else slope)[others] = factor
+    return _from_terms(slope), _from_terms(rest)
+
+
+def substitute(size: Size, variable: Symbol, replacement: Size) -> Size:
+    if not any(each is variable for each in symbols(size)):
+        return size
+    parts = split_off(size, variable)
+    return symbol() if parts is None else parts[0] * replacement + parts[1]
+
+
+def exact_quotient(dividend: Size, divisor: Size) -> Size | None:
+    """`dividend / divisor`, where the divisor is one term that divides every term."""
+    if len(_terms(divisor)) != 1 or divisor == 0:
+        return None
+    ((divisor_symbols, divisor_factor),) = _terms(divisor).items()
+    terms = {}
+    for monomial, factor in _terms(dividend).items():
+        remaining = list(monomial)
+        for each in divisor_symbols:
+            if each not in remaining:
+                return None
+            remaining.remove(each)
+        if factor % divisor_factor:
+            return None
+        terms[tuple(remaining)] = factor // divisor_factor
+    return _from_terms(terms)
+
+
+def derive(operation: str, value: Size | None, *operands: Size) -> Size:
+    """The result of arithmetic that forms cannot hold. The same operands always give the same symbol."""
+    owner = next((each for operand in operands for each in symbols(resolve(operand))), None)
+    if owner is None or value is not None:
+        named = any(isinstance(operand, Form) for operand in operands)
+        return value if value is not None and not named else symbol("", value, operands=operands)
+    if owner.derived is None:
+        owner.derived = {}
+    key = (operation, *map(resolve, operands))
+    if key not in owner.derived:
+        owner.derived[key] = symbol(operands=operands)
+    return owner.derived[key]
+
+
+def floor_divide(dividend: Size, divisor: Size) -> Size:
+    exact = exact_quotient(dividend, divisor)
+    if exact is not None:
+        return exact
+    top, bottom = resolve(dividend), resolve(divisor)
+    if isinstance(top, int) and isinstance(bottom, int) and bottom:
+        return derive("//", top // bottom, dividend, divisor)
+    return derive("//", exact_quotient(top, bottom), dividend, divisor)
+
+
+def spell(size: Size) -> str:
+    """`size` for a message: its value, else the user's names for it, else "?"."""
+    resolved = resolve(size)
+    return str(resolved) if all(each.name for each in symbols(resolved)) else "?"

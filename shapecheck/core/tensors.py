@@ -1,0 +1,114 @@
+"""An array as shapecheck sees it: axes, where its values came from, and what it has been through."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
+
+from shapecheck.core.axes import Axis, Identity, describe
+from shapecheck.core.location import Site
+from shapecheck.core.sizes import Size
+
+if TYPE_CHECKING:
+    from shapecheck.core.facts import Fact
+
+Library: TypeAlias = Literal["numpy", "pandas", "torch", "keras", ""]
+
+
+class Column(NamedTuple):
+    """A named column of a table. It holds the series `key`, read `lead` rows further on."""
+
+    name: object
+    key: object
+    lead: Size = 0
+
+
+class Columns(NamedTuple):
+    """The columns of a table: all of them in order if `complete`, else those known to be among others."""
+
+    dimension: Identity
+    known: tuple[Column, ...] = ()
+    complete: bool = False
+    dropped: frozenset[object] = frozenset()
+
+
+class Walk(NamedTuple):
+    """One position along an axis advances `step` places along a `dimension` of the source."""
+
+    dimension: Identity
+    step: Size
+
+
+class View(NamedTuple):
+    """Which elements of a `source` array a tensor holds, as an affine map. This is what places a target."""
+
+    source: object
+    starts: dict[Identity, Size]  # by dimension of the source
+    walks: dict[Identity, Walk]  # by axis of the tensor
+    columns: Columns | None = None
+    cuts: tuple[Cut, ...] = ()
+
+
+class Cut(NamedTuple):
+    """A subscript that moved the start along a `dimension`; `position` is its place between the brackets."""
+
+    site: Site
+    dimension: Identity
+    position: int | None
+
+
+class Trail(NamedTuple):
+    """The facts upstream of a tensor, as a graph that tensors share."""
+
+    fact: Fact | None
+    parents: tuple[Trail, ...]
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Tensor:
+    axes: tuple[Axis, ...]
+    library: Library = ""
+    guessed: bool = False  # the rank is assumed, so nothing may be reported about it
+    fixed: bool = False  # a parameter, buffer or table of positions, the same for every batch
+    view: View | None = None
+    trail: Trail | None = None
+    name: str = ""  # what the user last called it
+
+    @property
+    def rank(self) -> int:
+        return len(self.axes)
+
+    def rearranged(self, axes: Iterable[Axis]) -> Tensor:
+        """The same values on other axes."""
+        return Tensor(tuple(axes), self.library, self.guessed, self.fixed, self.own_view(), self.trail)
+
+    def computed(self, axes: Iterable[Axis]) -> Tensor:
+        """New values that were computed from these."""
+        return Tensor(tuple(axes), self.library, self.guessed, self.fixed, None, self.trail)
+
+    def own_view(self) -> View:
+        """The view, making this tensor the source if it has none."""
+        if self.view is None:
+            self.view = View(object(), {}, {axis.identity: Walk(axis.identity, 1) for axis in self.axes})
+        return self.view
+
+    def __repr__(self) -> str:
+        return describe(self.axes)
+
+
+def join_trails(trails: Iterable[Trail | None]) -> Trail | None:
+    distinct = {id(trail): trail for trail in trails if trail is not None}
+    return Trail(None, tuple(distinct.values())) if len(distinct) > 1 else next(iter(distinct.values()), None)
+
+
+def upstream(trail: Trail | None) -> Iterator[Fact]:
+    """The facts on a trail, nearest first."""
+    pending = [trail] if trail else []
+    seen: set[int] = set()
+    for node in pending:
+        if id(node) not in seen:
+            seen.add(id(node))
+            pending += node.parents
+            if node.fact is not None:
+                yield node.fact

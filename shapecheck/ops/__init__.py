@@ -1,0 +1,1 @@
+"""What library calls do to axes. Importing this package fills the table."""
