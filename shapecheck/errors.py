@@ -1,0 +1,60 @@
+"""How findings reach a Python caller: as an exception or as a warning."""
+
+from __future__ import annotations
+
+import os
+import warnings
+from collections.abc import Iterable
+from typing import Literal, TypeAlias
+
+from shapecheck.core.findings import Finding, Severity
+from shapecheck.core.location import Location
+
+OnError: TypeAlias = Literal["raise", "warn"]
+
+
+class _Carrier(Exception):
+    """Holds one finding. It is the only argument, so that the exception survives pickling."""
+
+    def __init__(self, finding: Finding) -> None:
+        super().__init__(finding)
+        self.finding = finding
+
+    def __str__(self) -> str:
+        return explain(self.finding)
+
+
+class ShapeError(_Carrier, ValueError):
+    """A proven fault. `.finding` has its `rule`, `message`, `help`, `location` and `related` lines."""
+
+
+class ShapeWarning(_Carrier, UserWarning):
+    """A likely fault, or a proven one under `on_error="warn"`. `.finding` is as for `ShapeError`."""
+
+
+def check_on_error(on_error: object) -> None:
+    if on_error not in ("raise", "warn"):
+        raise ValueError(f'on_error must be "raise" or "warn", not {on_error!r}')
+
+
+def deliver(findings: Iterable[Finding], on_error: OnError = "raise") -> None:
+    """Warn of each warning, then raise the first error. Advice does neither."""
+    faults = [finding for finding in findings if finding.severity is not Severity.INFO]
+    fatal = next((each for each in faults if each.severity is Severity.ERROR and on_error == "raise"), None)
+    for finding in faults:
+        if finding is not fatal:
+            warnings.warn_explicit(ShapeWarning(finding), ShapeWarning, finding.location.path, finding.location.line)
+    if fatal is not None:
+        raise ShapeError(fatal)
+
+
+def explain(finding: Finding) -> str:
+    """The finding as plain text, without its source line, which tracebacks and warnings show themselves."""
+    lines = [f"[{finding.rule}] {finding.message}", f"  {_place(finding.location)}: {finding.label or 'here'}"]
+    lines += (f"  {_place(note.site.locate())}: {note.message}" for note in finding.related)
+    lines += (f"    {line}" for line in finding.picture.splitlines())
+    return "\n".join([*lines, f"  help: {finding.help}"])
+
+
+def _place(location: Location) -> str:
+    return f"{location.path.removeprefix(os.getcwd() + os.sep)}:{location.line}"
