@@ -1,0 +1,63 @@
+"""The command line. Each command is a module with `add_arguments(parser)` and `execute(args)`."""
+
+import sys
+from argparse import ArgumentParser
+from collections.abc import Sequence
+from importlib import import_module
+
+from shapecheck import __version__
+from shapecheck.cli.output import FAILED, complain, emit
+from shapecheck.config import ConfigError, unknown
+
+INTERRUPTED = 130
+
+COMMANDS = {
+    "check": "lint scripts and notebooks, without running them",
+    "run": "run a script under the watcher",
+    "trace": "show each layer's input and output, with named axes",
+    "rule": "list the rules, or explain one",
+}
+
+
+def build_parser(command: str | None) -> ArgumentParser:
+    """The parser, with the flags of `command` alone, so that no other command is imported."""
+    parser = ArgumentParser(
+        prog="shapecheck",
+        description="Follow what each axis means through sequence models.",
+        epilog="Exit status: 0 clean, 1 errors or warnings, 2 wrong usage or a failure of shapecheck's own.",
+        allow_abbrev=False,
+    )
+    parser.add_argument("-V", "--version", action="version", version=f"shapecheck {__version__}")
+    subparsers = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+    for name, purpose in COMMANDS.items():
+        subparser = subparsers.add_parser(name, help=purpose, description=purpose, allow_abbrev=False)
+        if name == command:
+            module = import_module(f"{__name__}.{name}")
+            module.add_arguments(subparser)
+            subparser.set_defaults(execute=module.execute)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run one command, and return its exit status."""
+    words = sys.argv[1:] if argv is None else list(argv)
+    command = words[0] if words and not words[0].startswith("-") else None
+    try:
+        if command is not None and command not in COMMANDS:
+            raise ConfigError(unknown("command", command, COMMANDS))
+        args = build_parser(command).parse_args(words)
+        status: int = args.execute(args)
+    except ConfigError as error:
+        complain(str(error))
+        return FAILED
+    except KeyboardInterrupt:
+        if command == "run":  # the script must end as it would under `python`
+            raise
+        return INTERRUPTED
+    except Exception as error:
+        import traceback
+
+        emit(traceback.format_exc(), sys.stderr)
+        complain(f"this is a fault in shapecheck {__version__}, not in your code: {error!r}", "internal error")
+        return FAILED
+    return status

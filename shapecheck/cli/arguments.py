@@ -1,0 +1,36 @@
+"""The flags that several commands share."""
+
+from argparse import ArgumentParser, BooleanOptionalAction, Namespace
+
+from shapecheck import config
+from shapecheck.report import FORMATS
+
+
+def comma_separated(text: str) -> list[str]:
+    return [item.strip() for item in text.split(",") if item.strip()]
+
+
+def add_rule_arguments(parser: ArgumentParser) -> None:
+    group = parser.add_argument_group("rules", "RULES is a comma-separated list of names, their first words, or ALL.")
+    for flag, meaning in (
+        ("--select", "report these rules, in place of the configured selection"),
+        ("--extend-select", "report these rules as well"),
+        ("--ignore", "do not report these rules"),
+    ):
+        group.add_argument(flag, metavar="RULES", type=comma_separated, action="extend", help=meaning)
+    group.add_argument("--strict", action=BooleanOptionalAction, help="warn of every layer that omits batch_first")
+    group.add_argument("--horizon", metavar="N", type=int, help="steps from a window's last row to its target")
+
+
+def add_output_arguments(parser: ArgumentParser) -> None:
+    group = parser.add_argument_group("output")
+    group.add_argument("--output-format", choices=FORMATS, default="full", help="default: full")
+    group.add_argument("-o", "--output-file", metavar="FILE", help="write the report there")
+    group.add_argument("--color", choices=("auto", "always", "never"), default="auto", help="default: on a terminal")
+    group.add_argument("-q", "--quiet", action="store_true", help="print the findings and nothing else")
+    group.add_argument("--exit-zero", action="store_true", help="exit with status 0 in spite of findings")
+
+
+def settings_from(args: Namespace, start: str = ".") -> config.Settings:
+    """The configuration seen from the folder `start`, under the flags that are named like its keys."""
+    return config.load(start, {key: getattr(args, key.replace("-", "_"), None) for key in config.KEYS})

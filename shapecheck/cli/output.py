@@ -1,0 +1,78 @@
+"""Where a report goes, and the exit status that follows from it."""
+
+import os
+import sys
+from argparse import Namespace
+from collections.abc import Iterable
+from typing import TextIO
+
+from shapecheck.config import ConfigError
+from shapecheck.core.findings import Severity
+from shapecheck.core.judgement import Judgement
+from shapecheck.report import FOR_PEOPLE, render
+from shapecheck.report.summary import summary
+from shapecheck.report.terminal import printable, wants_colour
+from shapecheck.texts import Texts
+
+CLEAN, FINDINGS, FAILED = 0, 1, 2
+
+
+def emit(content: str | bytes, stream: TextIO) -> None:
+    """Write to `stream`, whatever its encoding. If its reader has left, as `head` does, carry on without it."""
+    try:
+        if isinstance(content, bytes):
+            stream.buffer.write(content)
+        else:
+            encoding = stream.encoding or "utf-8"
+            stream.write(content.encode(encoding, "backslashreplace").decode(encoding))
+        stream.flush()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())  # or Python complains when it flushes at exit
+
+
+def complain(message: str, kind: str = "error") -> None:
+    emit(f"shapecheck: {kind}: {printable(message)}\n", sys.stderr)
+
+
+def check_output_file(args: Namespace) -> None:
+    """Refuse the slip `--output-file model.py`, before any work is done."""
+    if (args.output_file or "").endswith((".py", ".ipynb")):
+        raise ConfigError(f"--output-file would overwrite {args.output_file}; name a file for the report")
+
+
+def write_file(path: str, text: str) -> None:
+    try:
+        if not os.path.lexists(folder := os.path.dirname(os.path.abspath(path))):
+            os.makedirs(folder, exist_ok=True)
+        with open(path, "w", encoding="utf-8", newline="\n") as file:
+            file.write(text)
+    except OSError as error:
+        raise ConfigError(f"cannot write {path}: {error.strerror}") from None
+
+
+def write_report(
+    args: Namespace,
+    judgement: Judgement,
+    stream: TextIO,
+    *,
+    remarks: Iterable[str] = (),
+    texts: Texts | None = None,
+    body: str | None = None,
+) -> None:
+    """Write the findings, or `body` in their place, to `--output-file` or else `stream`; then the summary."""
+    if body is None:
+        colour = args.color == "always" or (args.color == "auto" and not args.output_file and wants_colour(stream))
+        body = render(args.output_format, judgement, colour=colour, texts=texts)
+    if args.output_file:
+        write_file(args.output_file, body)
+    else:
+        emit(body, stream)
+    if not args.quiet:
+        follows_body = args.output_format in FOR_PEOPLE and not args.output_file
+        gap = "\n" if follows_body and body and args.output_format == "full" else ""
+        emit(f"{gap}{summary(judgement, remarks)}\n", stream if follows_body else sys.stderr)
+
+
+def exit_status(args: Namespace, judgement: Judgement) -> int:
+    fails = any(finding.severity is not Severity.INFO for finding in judgement.findings)
+    return FINDINGS if fails and not args.exit_zero else CLEAN
