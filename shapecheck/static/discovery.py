@@ -1,0 +1,168 @@
+"""Which projects the named paths belong to, and which files those hold."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from pathspec import GitIgnoreSpec
+
+SUFFIXES = (".py", ".ipynb")
+
+_ROOT_MARKERS = frozenset({"pyproject.toml", ".git"})
+_ENVIRONMENT_MARKERS = frozenset({"pyvenv.cfg", "conda-meta"})
+_SKIPPED_FOLDERS = frozenset({"__pycache__", "__pypackages__", "node_modules", "site-packages", "dist-packages"})
+
+_Ignores = tuple[tuple[str, "GitIgnoreSpec"], ...]  # each .gitignore with its folder, nearest first
+
+
+class Scope(NamedTuple):
+    """One project: all its `files`, and those of them that were `named`, themselves or by a folder."""
+
+    root: str
+    files: set[str]
+    named: set[str]
+
+
+def discover(paths: Iterable[str], is_excluded: Callable[[str], bool], force_exclude: bool = False) -> list[Scope]:
+    """`paths` are absolute. What is named is checked even if it is ignored or, without `force_exclude`, excluded."""
+    scopes: dict[str, Scope] = {}
+    walks: dict[str, _Walk] = {}
+
+    def walk(folder: str) -> _Walk:
+        if folder not in walks:
+            walks[folder] = _Walk(folder, is_excluded)
+        return walks[folder]
+
+    def name(root: str, files: Iterable[str]) -> None:
+        if root not in scopes:
+            scopes[root] = Scope(root, set(walk(root).files), set())
+        scopes[root].named.update(files)
+
+    def name_folder(root: str, folder: str) -> None:
+        found = walk(root) if folder in walk(root).folders else walk(folder)
+        inside = os.path.join(folder, "")
+        name(root, (file for file in found.files if file.startswith(inside)))
+        for nested in found.projects:
+            if nested.startswith(inside):
+                name_folder(nested, nested)
+
+    wanted = [path for path in paths if not (force_exclude and is_excluded(path))]
+    folders = {path for path in wanted if os.path.isdir(path)}
+    for path in wanted:
+        if path in folders:
+            name_folder(find_root(path, folders), path)
+        else:
+            name(find_root(os.path.dirname(path), folders), [path])
+    for scope in scopes.values():
+        scope.files.update(scope.named)
+    return [scope for scope in scopes.values() if scope.named]
+
+
+def find_root(folder: str, named_folders: Iterable[str] = ()) -> str:
+    """The nearest folder with pyproject.toml or .git, else the outermost one named, or the top of its package."""
+    above = list(_upward(folder))
+    for candidate in above:
+        if any(os.path.exists(os.path.join(candidate, marker)) for marker in _ROOT_MARKERS):
+            return candidate
+    root = min(set(above).intersection(named_folders), key=len, default=folder)
+    for parent in above[above.index(root) + 1 :]:
+        if not os.path.isfile(os.path.join(parent, "__init__.py")):
+            break
+        root = parent
+    return root
+
+
+def scan(folder: str) -> tuple[list[os.DirEntry[str]], list[os.DirEntry[str]]]:
+    """The regular files and the folders in `folder`, through links. Broken links, pipes and devices are neither."""
+    files, folders = [], []
+    try:
+        with os.scandir(folder) as entries:
+            for entry in entries:
+                if os.path.isfile(entry) if entry.is_symlink() else entry.is_file():
+                    files.append(entry)
+                elif os.path.isdir(entry):
+                    folders.append(entry)
+    except OSError:
+        pass
+    return files, folders
+
+
+class _Walk:
+    """The source files under `top`, the folders entered, and the other projects that lie inside."""
+
+    def __init__(self, top: str, is_excluded: Callable[[str], bool]) -> None:
+        self.files: list[str] = []
+        self.folders: set[str] = set()
+        self.projects: list[str] = []
+        links: list[str] = []
+        pending = [(top, _inherited_ignores(top))]
+        for folder, ignores in pending:
+            files, folders = scan(folder)
+            names = {entry.name for entry in files + folders}
+            if folder != top and names & _ENVIRONMENT_MARKERS:
+                continue
+            if folder != top and names & _ROOT_MARKERS:
+                self.projects.append(folder)
+                continue
+            self.folders.add(folder)
+            if ".gitignore" in names:
+                ignores = _read_ignores(folder) + ignores
+            for entry in files:
+                if entry.name.endswith(SUFFIXES) and not (_ignored(entry.path, ignores) or is_excluded(entry.path)):
+                    (links if entry.is_symlink() else self.files).append(entry.path)
+            for entry in folders:
+                # Links to folders are not followed, so they can neither loop nor lead out of the project.
+                skipped = entry.name.startswith(".") or entry.name in _SKIPPED_FOLDERS or entry.is_symlink()
+                if not (skipped or _ignored(entry.path + os.sep, ignores) or is_excluded(entry.path)):
+                    pending.append((entry.path, ignores))
+        if links:
+            real_top = os.path.realpath(top)
+            targets = {os.path.join(real_top, os.path.relpath(file, top)) for file in self.files}
+            distinct = {os.path.realpath(link): link for link in sorted(links, reverse=True)}
+            self.files += [link for target, link in distinct.items() if target not in targets]
+
+
+def _upward(folder: str) -> Iterator[str]:
+    yield folder
+    while folder != (folder := os.path.dirname(folder)):
+        yield folder
+
+
+def _inherited_ignores(top: str) -> _Ignores:
+    """The .gitignore files between `top` and the top of its repository, unless they ignore `top` itself."""
+    above = list(_upward(top))
+    for count, folder in enumerate(above, 1):
+        if os.path.exists(os.path.join(folder, ".git")):
+            ignores = tuple(pair for parent in above[1:count] for pair in _read_ignores(parent))
+            return () if _ignored(top + os.sep, ignores) else ignores
+    return ()
+
+
+def _read_ignores(folder: str) -> _Ignores:
+    try:
+        with open(os.path.join(folder, ".gitignore"), encoding="utf-8-sig", errors="replace") as file:
+            lines = file.read().splitlines()
+    except OSError:
+        return ()
+    from pathspec import GitIgnoreSpec
+
+    def is_valid(line: str) -> bool:  # git passes over a malformed pattern, where pathspec refuses the whole file
+        try:
+            GitIgnoreSpec.from_lines([line])
+        except (ValueError, re.error):
+            return False
+        return True
+
+    return ((os.path.join(folder, ""), GitIgnoreSpec.from_lines(filter(is_valid, lines))),)
+
+
+def _ignored(path: str, ignores: _Ignores) -> bool:
+    for folder, spec in ignores:
+        verdict = spec.check_file(path[len(folder) :]).include
+        if verdict is not None:
+            return verdict
+    return False

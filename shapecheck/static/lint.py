@@ -1,0 +1,107 @@
+"""Lints paths: finds the entries that reach them, analyses those that the cache cannot answer, and adds up."""
+
+from __future__ import annotations
+
+import gc
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from types import MappingProxyType
+from typing import NamedTuple
+
+from shapecheck.core.findings import Finding
+from shapecheck.core.judgement import Judgement, Options, combine
+from shapecheck.static.discovery import discover
+from shapecheck.static.index import Entry
+from shapecheck.static.workspace import Failure, Workspace
+
+_MAX_WORKERS = 8  # each holds trees of its own
+_ENTRIES_PER_WORKER = 4
+
+
+class Result(NamedTuple):
+    judgement: Judgement  # what lies in the named files or cites them
+    files: tuple[str, ...]
+    failures: tuple[Failure, ...]
+    everything: tuple[Finding, ...] = ()  # also what the same entries found elsewhere
+
+
+def lint(
+    paths: Iterable[str | os.PathLike[str]],
+    *,
+    options: Options,
+    is_excluded: Callable[[str], bool] = lambda path: False,
+    force_exclude: bool = False,
+    use_cache: bool = True,
+    overrides: Mapping[str, bytes] = MappingProxyType({}),
+    progress: Callable[[int, int], None] | None = None,
+) -> Result:
+    """`is_excluded` is asked about absolute paths of files and folders. `progress` gets the entries done and due."""
+    contents = {os.path.abspath(path): data for path, data in overrides.items()}
+    with _collector_paused():
+        scopes = discover(map(os.path.abspath, paths), is_excluded, force_exclude)
+        named = {path for scope in scopes for path in scope.named}
+        workspaces = [Workspace(scope, options, contents, use_cache) for scope in scopes]
+
+        def is_shown(finding: Finding) -> bool:
+            path = finding.location.path
+            return path in named or (
+                any(note.site.locate().path in named for note in finding.related) and not is_excluded(path)
+            )
+
+        _analyse(workspaces, named, progress)
+        # A finding may rest on a layer in another file, which that file's other callers can settle.
+        shown = filter(is_shown, combine(_judgements(workspaces)).findings)
+        _analyse(workspaces, {finding.unless_settled.path for finding in shown if finding.unless_settled} - named, None)
+        if use_cache and not contents:
+            for workspace in workspaces:
+                workspace.save()
+
+    whole = combine(_judgements(workspaces))
+    parts = [part._replace(findings=tuple(filter(is_shown, part.findings))) for part in _judgements(workspaces)]
+    findings, layers, windowings = combine(parts)
+    judgement = Judgement(
+        findings,
+        tuple(layer for layer in layers if layer[0].path in named),
+        tuple(windowing for windowing in windowings if windowing.location.path in named),
+    )
+    failures = sorted(failure for workspace in workspaces for failure in workspace.failures)
+    return Result(judgement, tuple(sorted(named)), tuple(failures), whole.findings)
+
+
+def _judgements(workspaces: list[Workspace]) -> list[Judgement]:
+    """In an order that does not depend on which process finished first."""
+    by_path = sorted(
+        (item for workspace in workspaces for item in workspace.judgements.items()), key=lambda item: item[0]
+    )
+    return [judgement for _, judgement in by_path]
+
+
+def _analyse(workspaces: list[Workspace], files: set[str], progress: Callable[[int, int], None] | None) -> None:
+    tasks: list[tuple[int, Entry]] = [
+        (number, entry) for number, workspace in enumerate(workspaces) for entry in workspace.unanswered(files)
+    ]
+    if not tasks:
+        return
+    from shapecheck.static import pool
+    from shapecheck.static.analyst import Analyst
+
+    work = Analyst([workspace.project for workspace in workspaces], workspaces[0].options)
+    workers = min(pool.usable_cores(), _MAX_WORKERS, 1 + len(tasks) // _ENTRIES_PER_WORKER)
+    answers = pool.run_all(work, tasks, workers) if len(tasks) > 1 else [(tasks[0], work(tasks[0]))]
+    for done, ((number, entry), answer) in enumerate(answers, 1):
+        workspaces[number].take(entry, answer or Failure(entry.path, "the process that analysed it died"))
+        if progress:
+            progress(done, len(tasks))
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Trees are millions of objects without cycles, which the collector would search again and again."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()

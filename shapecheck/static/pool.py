@@ -1,0 +1,110 @@
+"""Work in child processes, whose death is an answer like any other."""
+
+from __future__ import annotations
+
+import os
+import signal
+import sys
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any, TypeVar
+
+if TYPE_CHECKING:
+    from multiprocessing.connection import Connection
+    from multiprocessing.process import BaseProcess
+
+Task = TypeVar("Task")
+Answer = TypeVar("Answer")
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def succeeds_in_child(function: Callable[..., object], args: tuple[object, ...], seconds: float) -> bool:
+    """Whether `function` returns in time, without raising or crashing."""
+    child = _start(_quietly, function, args)
+    child.join(seconds)
+    child.kill()
+    child.join()
+    return child.exitcode == 0
+
+
+def run_all(
+    work: Callable[[Task], Answer], tasks: Sequence[Task], workers: int
+) -> Iterator[tuple[Task, Answer | None]]:
+    """Each task with its answer, or with None if its process died.
+
+    Neighbouring tasks share most of their imports. So each worker goes through a stretch of its own, and then
+    takes over the far half of the longest stretch that is left.
+    """
+    from multiprocessing import Pipe
+    from multiprocessing.connection import wait
+
+    stretches = [deque(tasks[len(tasks) * n // workers : len(tasks) * (n + 1) // workers]) for n in range(workers)]
+    running: dict[Any, tuple[deque[Task], Task]] = {}
+    children: list[BaseProcess] = []
+
+    def assign(stretch: deque[Task], pipe: Connection | None) -> None:
+        if not stretch:
+            longest = max(stretches, key=len)
+            stretch.extendleft([longest.pop() for _ in range((len(longest) + 1) // 2)])
+        if not stretch:
+            return
+        if pipe is None:
+            pipe, far_end = Pipe()
+            children.append(_start(_serve, work, far_end, pipe))
+            far_end.close()
+        running[pipe] = stretch, stretch.popleft()
+        pipe.send(running[pipe][1])
+
+    try:
+        for stretch in stretches:
+            assign(stretch, None)
+        while running:
+            ready: list[Any] = wait(running)
+            for pipe in ready:
+                stretch, task = running.pop(pipe)
+                try:
+                    answer = pipe.recv()
+                except (EOFError, OSError):
+                    answer, pipe = None, None
+                assign(stretch, pipe)
+                yield task, answer
+    finally:
+        for child in children:
+            child.kill()
+        for child in children:
+            child.join()
+
+
+def _start(target: Callable[..., None], *args: object) -> BaseProcess:
+    import multiprocessing
+
+    # A forked child has libcst loaded already.
+    context: Any = multiprocessing.get_context("spawn" if sys.platform == "win32" else "fork")
+    child: BaseProcess = context.Process(target=target, args=args)
+    child.start()
+    return child
+
+
+def _serve(work: Callable[[Any], object], pipe: Connection, parents_end: Connection) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent answers Ctrl-C for all
+    parents_end.close()  # or the parent's death would go unnoticed
+    try:
+        while True:
+            pipe.send(work(pipe.recv()))
+    except (EOFError, ConnectionError):
+        return
+
+
+def _quietly(function: Callable[..., object], args: tuple[object, ...]) -> None:
+    import faulthandler
+
+    faulthandler.disable()
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
+    try:
+        function(*args)
+    except BaseException:
+        os._exit(1)
+    os._exit(0)
