@@ -1,0 +1,18 @@
+from collections.abc import Iterator
+
+from shapecheck.core.facts import OrdersDiffer
+from shapecheck.core.findings import Finding, Note, Severity
+from shapecheck.core.rule import Rule
+
+rule = Rule("target-shuffled", Severity.ERROR)
+
+
+@rule.on(OrdersDiffer)
+def out_of_step(fact: OrdersDiffer) -> Iterator[Finding]:
+    yield rule.finding(
+        fact.site,
+        "inputs and targets are in different orders, so each sample has another's target",
+        help="draw one permutation and index both with it",
+        notes=(Note(fact.site, fact.proof) if fact.proof else None, *fact.notes),
+        proven=fact.proven,
+    )
