@@ -141,15 +141,21 @@ class Settings:
 
     def of(self, path: str) -> Config:
         """The configuration nearest above the absolute `path`; failing that, the one that applies at `start`."""
-        return self._nearest(os.path.dirname(path)) or self.default
+        return self.within(os.path.dirname(path))
+
+    def within(self, path: str) -> Config:
+        """Like `of`, but a folder's own configuration counts."""
+        return self._nearest(path) or self.default
+
+    def is_enabled(self, rule: str, path: str) -> bool:
+        return self.of(path).is_enabled(rule, path)
 
     def is_excluded(self, path: str) -> bool:
         return self.of(path).is_excluded(path)
 
     def reports(self, finding: Finding) -> bool:
         """Whether the finding's rule is selected for the finding's file."""
-        path = finding.location.path
-        return self.of(path).is_enabled(finding.rule, path)
+        return self.is_enabled(finding.rule, finding.location.path)
 
     def _nearest(self, folder: str) -> Config | None:
         if folder not in self._by_folder:

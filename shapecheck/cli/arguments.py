@@ -1,6 +1,7 @@
 """The flags that several commands share."""
 
-from argparse import ArgumentParser, BooleanOptionalAction, Namespace
+import os
+from argparse import ArgumentParser, BooleanOptionalAction, Namespace, _ArgumentGroup
 
 from shapecheck import config
 from shapecheck.report import FORMATS
@@ -22,13 +23,21 @@ def add_rule_arguments(parser: ArgumentParser) -> None:
     group.add_argument("--horizon", metavar="N", type=int, help="steps from a window's last row to its target")
 
 
-def add_output_arguments(parser: ArgumentParser) -> None:
+def add_output_arguments(parser: ArgumentParser) -> _ArgumentGroup:
     group = parser.add_argument_group("output")
     group.add_argument("--output-format", choices=FORMATS, default="full", help="default: full")
     group.add_argument("-o", "--output-file", metavar="FILE", help="write the report there")
     group.add_argument("--color", choices=("auto", "always", "never"), default="auto", help="default: on a terminal")
     group.add_argument("-q", "--quiet", action="store_true", help="print the findings and nothing else")
     group.add_argument("--exit-zero", action="store_true", help="exit with status 0 in spite of findings")
+    return group
+
+
+def existing(paths: list[str]) -> list[str]:
+    """The named paths made absolute, or else the working directory."""
+    if missing := [path for path in paths if not os.path.exists(path)]:
+        raise config.ConfigError(f"no such file or folder: {', '.join(missing)}")
+    return [os.path.abspath(path) for path in paths or ["."]]
 
 
 def settings_from(args: Namespace, start: str = ".") -> config.Settings:

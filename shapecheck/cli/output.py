@@ -3,13 +3,14 @@
 import os
 import sys
 from argparse import Namespace
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import TextIO
 
 from shapecheck.config import ConfigError
 from shapecheck.core.findings import Severity
 from shapecheck.core.judgement import Judgement
 from shapecheck.report import FOR_PEOPLE, render
+from shapecheck.report.context import shown_path
 from shapecheck.report.summary import summary
 from shapecheck.report.terminal import printable, wants_colour
 from shapecheck.texts import Texts
@@ -34,6 +35,15 @@ def complain(message: str, kind: str = "error") -> None:
     emit(f"shapecheck: {kind}: {printable(message)}\n", sys.stderr)
 
 
+def report_failures(failures: Sequence[tuple[str, str, str]]) -> bool:
+    """Own up to each (path, reason, traceback), showing the first traceback. Returns whether there are any."""
+    if failures:
+        emit("".join(printable(line) + "\n" for line in failures[0][2].splitlines()), sys.stderr)
+    for path, reason, _ in failures:
+        complain(f"{shown_path(path)} was not checked, through a fault in shapecheck: {reason}", "internal error")
+    return bool(failures)
+
+
 def check_output_file(args: Namespace) -> None:
     """Refuse the slip `--output-file model.py`, before any work is done."""
     if (args.output_file or "").endswith((".py", ".ipynb")):
@@ -50,6 +60,10 @@ def write_file(path: str, text: str) -> None:
         raise ConfigError(f"cannot write {path}: {error.strerror}") from None
 
 
+def uses_colour(args: Namespace, stream: TextIO) -> bool:
+    return bool(args.color == "always" or (args.color == "auto" and not args.output_file and wants_colour(stream)))
+
+
 def write_report(
     args: Namespace,
     judgement: Judgement,
@@ -61,8 +75,7 @@ def write_report(
 ) -> None:
     """Write the findings, or `body` in their place, to `--output-file` or else `stream`; then the summary."""
     if body is None:
-        colour = args.color == "always" or (args.color == "auto" and not args.output_file and wants_colour(stream))
-        body = render(args.output_format, judgement, colour=colour, texts=texts)
+        body = render(args.output_format, judgement, colour=uses_colour(args, stream), texts=texts)
     if args.output_file:
         write_file(args.output_file, body)
     else:

@@ -1,9 +1,9 @@
 """What a run established, so that silence is not mistaken for proof."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
-from shapecheck.core.findings import Finding, Severity
+from shapecheck.core.findings import Severity
 from shapecheck.core.judgement import Judgement, Outcome
 
 MAX_WINDOWINGS = 3
@@ -37,9 +37,3 @@ def summary(judgement: Judgement, remarks: Iterable[str] = ()) -> str:
     found = ", ".join(counted(counts[severity], noun) for severity, noun in _NOUNS.items() if counts[severity])
     aside = ", ".join(remarks)
     return f"{f'Found {found}' if found else 'No findings'}{f' ({aside})' if aside else ''}. {established(judgement)}"
-
-
-def statistics(findings: Sequence[Finding]) -> list[tuple[int, str]]:
-    """How often each rule spoke, the most frequent first."""
-    counts = Counter(finding.rule for finding in findings)
-    return sorted(((count, rule) for rule, count in counts.items()), key=lambda row: (-row[0], row[1]))

@@ -1,0 +1,107 @@
+"""The linter under a project's settings: options for each file, selection, suppressions and baselines."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from shapecheck.cli.progress import ProgressBar
+from shapecheck.config import Settings
+from shapecheck.core.findings import Finding
+from shapecheck.core.judgement import Judgement, Options, combine, reading_order
+from shapecheck.static.lint import Result, lint
+from shapecheck.suppressions import UNUSED_RULE, Suppression, Suppressions
+from shapecheck.texts import Texts
+
+
+class Sifted(NamedTuple):
+    """What is to be reported, and how many findings were kept out of it."""
+
+    judgement: Judgement
+    texts: Texts
+    suppressed: int
+    baselined: int
+    misspelt: list[Suppression]  # unless they are findings
+
+
+class Linter:
+    """Lints the absolute `paths`, as often as fixing them takes."""
+
+    def __init__(
+        self, paths: Sequence[str], settings: Settings, *, use_cache: bool, use_baseline: bool, quiet: bool
+    ) -> None:
+        self._paths = paths
+        self._settings = settings
+        self._config = settings.within(paths[0])
+        self._use_cache = use_cache
+        self._use_baseline = use_baseline
+        self._quiet = quiet
+
+    def lint(self, overrides: Mapping[str, bytes]) -> Result:
+        """Every finding. Files of another project, with other options, are linted again under their own."""
+        result = self._lint(self._paths, self._config.options, overrides)
+        others: dict[Options, list[str]] = defaultdict(list)
+        for path in result.files:
+            if (options := self._settings.of(path).options) != self._config.options:
+                others[options].append(path)
+        for options, files in others.items():
+            result = _updated(result, self._lint(files, options, overrides))
+        return result
+
+    def sift(self, result: Result, overrides: Mapping[str, bytes]) -> Sifted:
+        texts = Texts(overrides)
+        suppressions = Suppressions(texts)
+        selected = list(filter(self._settings.reports, result.judgement.findings))
+        kept = [finding for finding in selected if not suppressions.hides(finding)]
+        suppressed = len(selected) - len(kept)
+
+        unchecked = {each.location.path for each in result.judgement.findings if each.rule == "unchecked-file"}
+        unchecked.update(failure.path for failure in result.failures)
+        audited = {path for path in result.files if self._settings.is_enabled(UNUSED_RULE, path)} - unchecked
+        for path in audited:
+            kept += suppressions.unused(path, self._settings.is_enabled)
+        misspelt = [each for each in suppressions.misspelt() if each.location.path not in audited]
+
+        new = self._beyond_baselines(kept, texts) if self._use_baseline else kept
+        judgement = result.judgement._replace(findings=tuple(sorted(new, key=reading_order)))
+        return Sifted(judgement, texts, suppressed, len(kept) - len(new), misspelt)
+
+    def _lint(self, paths: Sequence[str], options: Options, overrides: Mapping[str, bytes]) -> Result:
+        with ProgressBar(self._quiet) as progress:
+            return lint(
+                paths,
+                options=options,
+                is_excluded=self._settings.is_excluded,
+                force_exclude=self._config.force_exclude,
+                use_cache=self._use_cache,
+                overrides=overrides,
+                progress=progress,
+            )
+
+    def _beyond_baselines(self, findings: list[Finding], texts: Texts) -> list[Finding]:
+        # The first is read even without findings, so that a wrong path is noticed at once.
+        by_baseline: dict[str | None, list[Finding]] = {self._config.baseline: []}
+        for finding in findings:
+            by_baseline.setdefault(self._settings.of(finding.location.path).baseline, []).append(finding)
+        new = []
+        for path, group in by_baseline.items():
+            if path is not None:
+                from shapecheck import baseline
+
+                group = baseline.new_findings(group, baseline.read(path), path, texts)
+            new += group
+        return new
+
+
+def _updated(result: Result, part: Result) -> Result:
+    """`result`, with what `part` says in place of what it said of the same files."""
+    replaced = set(part.files)
+
+    def elsewhere(findings: Sequence[Finding]) -> tuple[Finding, ...]:
+        return tuple(finding for finding in findings if finding.location.path not in replaced)
+
+    kept = result.judgement._replace(findings=elsewhere(result.judgement.findings))
+    return result._replace(
+        judgement=combine([kept, part.judgement]),
+        failures=tuple(dict.fromkeys(result.failures + part.failures)),
+        everything=elsewhere(result.everything) + part.everything,
+    )
