@@ -41,7 +41,7 @@ KEYS: dict[str, tuple[Callable[[Any], bool], str]] = {
     "extend-exclude": _STRINGS,
     "force-exclude": _SWITCH,
     "strict": _SWITCH,
-    "horizon": (lambda value: type(value) is int and value >= 1, "a whole number, 1 or more"),
+    "horizon": (lambda value: type(value) is int and value >= 0, "a whole number, 0 or more"),
     "baseline": (lambda value: isinstance(value, str) and value != "", "a path"),
 }
 

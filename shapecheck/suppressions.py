@@ -102,7 +102,7 @@ def parse(path: str, cells: dict[int | None, list[str]]) -> list[Suppression]:
     texts = {cell: "\n".join(lines) for cell, lines in cells.items()}
     if not any(re.search(_DIRECTIVE, text) for text in texts.values()):
         return []
-    found = []
+    found: list[Suppression] = []
     before_any_code = True
     for cell, text in texts.items():
         for code, comments in _statements(text):

@@ -1,7 +1,7 @@
 """The command line. Each command is a module with `add_arguments(parser)` and `execute(args)`."""
 
 import sys
-from argparse import ArgumentParser
+from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 from importlib import import_module
 
@@ -34,8 +34,18 @@ def build_parser(command: str | None) -> ArgumentParser:
         if name == command:
             module = import_module(f"{__name__}.{name}")
             module.add_arguments(subparser)
-            subparser.set_defaults(execute=module.execute)
+            subparser.set_defaults(execute=module.execute, flags=subparser._option_string_actions)
     return parser
+
+
+def _parse(command: str | None, words: list[str]) -> Namespace:
+    parser = build_parser(command)
+    args, extra = parser.parse_known_args(words)
+    for word in extra:
+        if word.startswith("-") or "paths" not in args:
+            raise ConfigError(unknown("argument", word.partition("=")[0], args.flags))
+        args.paths.append(word)  # argparse alone takes no paths on both sides of a flag
+    return args
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -45,7 +55,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         if command is not None and command not in COMMANDS:
             raise ConfigError(unknown("command", command, COMMANDS))
-        args = build_parser(command).parse_args(words)
+        args = _parse(command, words)
         status: int = args.execute(args)
     except ConfigError as error:
         complain(str(error))

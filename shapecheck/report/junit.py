@@ -22,7 +22,8 @@ def render(context: Context) -> str:
         tests, failures = (len(element.findall(f".//{tag}")) for tag in ("testcase", "failure"))
         element.attrib |= {"tests": str(tests), "failures": str(failures), "errors": "0"}
     indent(root)
-    return tostring(root, encoding="us-ascii", xml_declaration=True).decode() + "\n"
+    document: bytes = tostring(root, encoding="us-ascii", xml_declaration=True)
+    return document.decode() + "\n"
 
 
 def _case(finding: Finding, context: Context) -> Element:
