@@ -50,6 +50,7 @@ def decode(path: str, data: bytes) -> tuple[str, str]:
     """The text with its own line ends, and the encoding that gives the bytes back."""
     from tokenize import detect_encoding
 
+    encoding: str
     try:
         if is_notebook(path):
             encoding = json.detect_encoding(data)

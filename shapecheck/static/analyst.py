@@ -2,6 +2,7 @@
 
 import gc
 
+from shapecheck.core.findings import Finding
 from shapecheck.core.judgement import Options
 from shapecheck.static import interpreter
 from shapecheck.static.edits import with_fix
@@ -11,8 +12,20 @@ from shapecheck.static.project import Project
 from shapecheck.static.workspace import Answer, Failure, fingerprint
 
 
+def analyse_entry(project: Project, entry: Entry, options: Options) -> interpreter.Analysis:
+    """Entries share parsed trees, and nothing else."""
+    project.begin_analysis()
+    with deep_stack():
+        return interpreter.analyse(project, entry.path, frozenset(entry.starts), options)
+
+
+def problems_of(project: Project) -> list[Finding]:
+    """What the last analysis needed and could not read."""
+    return [problem for path in sorted(project.files_used) for problem in project.syntax(path).problems]
+
+
 class Analyst:
-    """Takes the number of a project and one of its entries. Entries share parsed trees, and nothing else."""
+    """Answers for an entry, given with the number of its project."""
 
     def __init__(self, projects: list[Project], options: Options) -> None:
         self._projects = projects
@@ -21,23 +34,18 @@ class Analyst:
 
     def __call__(self, task: tuple[int, Entry]) -> Answer | Failure:
         project, entry = self._projects[task[0]], task[1]
-        if self._last is None:
-            self._last = project
-        else:
+        if self._last is not None:
             gc.collect(0)  # the last analysis; the collector is otherwise paused
-        if self._last is not project:
-            self._last.forget_trees()
-            self._last = project
+            if self._last is not project:
+                self._last.forget_trees()
+        self._last = project
         try:
-            with deep_stack():
-                return self._answer(project, entry)
+            return self._answer(project, entry)
         except Exception as error:
             return Failure.of(entry.path, error)
 
     def _answer(self, project: Project, entry: Entry) -> Answer:
-        project.begin_analysis()
-        judgement = interpreter.analyse(project, entry.path, frozenset(entry.starts), self._options).judgement
+        judgement = analyse_entry(project, entry, self._options).judgement
+        judgement = judgement._replace(findings=(*map(with_fix, judgement.findings), *problems_of(project)))
         files, lookups = sorted(project.files_used), sorted(project.lookups_used)
-        problems = [problem for path in files for problem in project.syntax(path).problems]
-        judgement = judgement._replace(findings=(*map(with_fix, judgement.findings), *problems))
         return Answer(fingerprint(project, entry, self._options, files, lookups), files, lookups, judgement)

@@ -4,6 +4,7 @@ Python's own parser goes first, because it refuses cleanly. Its tree then shows 
 """
 
 import ast
+import re
 import sys
 import warnings
 from collections.abc import Iterator
@@ -15,6 +16,8 @@ from shapecheck.static.magics import UNKNOWN_VALUE
 
 MAX_CHARACTERS = 2_000_000
 MAX_LINES = 50_000
+MAX_PIECE_CHARACTERS = 250_000  # one function, or all that is outside functions
+MAX_BRACKETS = 200  # Python's own limit
 MAX_DEPTH = 500  # operators, calls, brackets and `elif`s inside one another
 MAX_LITERAL_CHARACTERS = 10_000  # a longer list, tuple, set or dict is taken as an unknown value
 MAX_STRING_CHARACTERS = 2_000  # adjacent strings nest in libcst's tree, though not in Python's
@@ -25,7 +28,7 @@ _LITERALS = {
     **dict.fromkeys((ast.Constant, ast.JoinedStr), MAX_STRING_CHARACTERS),
 }
 _BLOCKS = ("body", "handlers", "orelse", "finalbody")
-_TOO_DEEP = f"its code is nested more than {MAX_DEPTH} deep, which is the limit"
+TOO_DEEP = f"its code is nested more than {MAX_DEPTH} deep, which is the limit"
 
 
 @contextmanager
@@ -46,13 +49,27 @@ def check_size(texts: list[str]) -> None:
         raise SourceError(f"its code is longer than the limit of {MAX_LINES:,} lines")
 
 
+def check_piece(lines: list[str]) -> None:
+    if sum(len(line) - line.count(" ") for line in lines) > MAX_PIECE_CHARACTERS:
+        raise SourceError(
+            f"a function or the top level is longer than the limit of {MAX_PIECE_CHARACTERS:,} characters"
+        )
+
+
+def check_brackets(text: str) -> None:
+    """For text that Python has refused. Brackets in strings count too, which matters little at this depth."""
+    steps = (1 if bracket in "([{" else -1 for bracket in re.findall(r"[][(){}]", text))
+    if max(accumulate(steps), default=0) > MAX_BRACKETS:
+        raise SourceError(f"its brackets are nested more than {MAX_BRACKETS} deep, which is the limit")
+
+
 def parse(text: str) -> ast.Module:
     """Raises `SyntaxError` where the text may yet be IPython or a newer Python, else `SourceError`."""
     try:
         with warnings.catch_warnings(action="ignore"), deep_stack():
             return ast.parse(text)
     except (RecursionError, MemoryError) as error:
-        raise SourceError(_TOO_DEEP) from error
+        raise SourceError(TOO_DEEP) from error
     except ValueError as error:
         raise SourceError(f"it is not Python source ({error})") from error
 
@@ -66,12 +83,15 @@ def blocks_of(statement: ast.AST) -> list[list[ast.stmt]]:
 
 def tame(tree: ast.Module, lines: list[str]) -> None:
     """Blank the huge literals in `lines`, moving nothing else. Raises `SourceError` for code past a limit."""
+    for number, line in enumerate(lines[:-1]):
+        if line[-1:] == "\\" and not lines[number + 1].strip():  # continued by nothing, which libcst rejects
+            lines[number] = line[:-1] + " "
     offsets = [0, *accumulate(map(len, lines))]
     literals: list[ast.expr] = []
     pending = [(tree.body, 1)]
     for block, depth in pending:
         if depth > MAX_DEPTH:
-            raise SourceError(_TOO_DEEP, block[0].lineno)
+            raise SourceError(TOO_DEEP, block[0].lineno)
         for statement in block:
             first, last = statement.lineno, statement.end_lineno or 0
             if hasattr(statement, "body"):
@@ -92,7 +112,7 @@ def _inspect(statement: ast.stmt, depth: int, offsets: list[int]) -> list[ast.ex
     pending: list[tuple[ast.AST, int]] = [(statement, depth)]
     for node, depth in pending:
         if depth > MAX_DEPTH:
-            raise SourceError(_TOO_DEEP, statement.lineno)
+            raise SourceError(TOO_DEEP, statement.lineno)
         if isinstance(node, ast.expr) and _length(node, offsets) > _LITERALS.get(type(node), MAX_CHARACTERS):
             literals.append(node)
         else:

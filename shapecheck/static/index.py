@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from shapecheck.sources import SourceError, is_notebook, normalise_newlines, read_units
 from shapecheck.static.cache import digest
-from shapecheck.static.mentions import Heat, heat_of, imports_in, may_be_seed
+from shapecheck.static.mentions import Heat, Mentions, imports_in, may_be_seed
 from shapecheck.static.project import LIBRARIES, Project
 
 MAX_CALLER_DEPTH = 4  # files between a layer and the furthest caller that is run; re-exports do not count
@@ -49,6 +49,7 @@ class Index:
         self._importers: dict[str, set[str]] = defaultdict(set)
         self._exports: dict[str, set[str]] = defaultdict(set)
         self._heats: dict[str, Heat] = {}
+        self._mentions: dict[str, Mentions] = {}
 
         pending = sorted(self._files)
         for path in pending:
@@ -56,6 +57,7 @@ class Index:
                 self.summaries[path] = self._summarise(path)
                 pending += self._link(path)
         self._spread_heat()
+        self._mentions.clear()
 
     def entries_reaching(self, files: Iterable[str]) -> list[Entry]:
         """The entries that are among `files` or whose imports can lead to one."""
@@ -157,7 +159,8 @@ class Index:
             heat = Heat(*known[3][key])
         else:
             self.changed = True
-            text = self._text(path)
-            heat = Heat([], [], True) if text is None else heat_of(text, imported)
+            if path not in self._mentions and (text := self._text(path)) is not None:
+                self._mentions[path] = Mentions(text)
+            heat = self._mentions[path].heat(imported) if path in self._mentions else Heat([], [], True)
         summary.heats[key] = heat
         return heat

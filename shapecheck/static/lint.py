@@ -38,7 +38,7 @@ def lint(
 ) -> Result:
     """`is_excluded` is asked about absolute paths of files and folders. `progress` gets the entries done and due."""
     contents = {os.path.abspath(path): data for path, data in overrides.items()}
-    with _collector_paused():
+    with collector_paused():
         scopes = discover(map(os.path.abspath, paths), is_excluded, force_exclude)
         named = {path for scope in scopes for path in scope.named}
         workspaces = [Workspace(scope, options, contents, use_cache) for scope in scopes]
@@ -96,7 +96,7 @@ def _analyse(workspaces: list[Workspace], files: set[str], progress: Callable[[i
 
 
 @contextmanager
-def _collector_paused() -> Iterator[None]:
+def collector_paused() -> Iterator[None]:
     """Trees are millions of objects without cycles, which the collector would search again and again."""
     was_enabled = gc.isenabled()
     gc.disable()

@@ -5,7 +5,7 @@ only choose where the interpreter starts, so they err towards too much.
 """
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from typing import NamedTuple
 
 _LAYERS = frozenset(
@@ -38,6 +38,7 @@ _BLOCK_START = re.compile(r"\n(?=[^\s)\]}\d-])")
 _DEFINITION = re.compile(r"^([ \t\f]*+)(?:class|def|async[ \t]+def)[ \t]+(\w+)", re.MULTILINE)
 _ASSIGNMENT = re.compile(r"[ \t]*+([\w, \t]++)(?:[:.\[][^=\n]*+)?=(?!=)")
 _ALIAS = re.compile(r"\b(\w++)\s++as\s++(\w+)")
+_ATTRIBUTE = re.compile(r"\0(?<!\w\0)(?!\w)\.?(\w*)")
 _SEPARATORS = {code: " " for code in range(128) if not (chr(code).isalnum() or chr(code) == "_")}
 
 
@@ -77,41 +78,72 @@ def may_be_seed(text: str) -> bool:
     return _has_framework(text) and (any(stem in text for stem in _LAYER_STEMS) or bool(_LAYER_BY_NAME.search(text)))
 
 
-def heat_of(text: str, imported: Collection[str]) -> Heat:
-    """`imported` holds the hot names that imports bind: "name", or for a module "module.name" and "module."."""
-    hot = {_WINDOW_VIEW, *(name for name in imported if "." not in name)}
-    hot |= (_LAYERS if _has_framework(text) else frozenset()) | (_OURS if "shapecheck" in text else frozenset())
-    modules = {name[:-1] for name in imported if name.endswith(".")}
+class Mentions:
+    """The top-level statements of one file, each with the words in it."""
 
-    def is_hot(code: str, words: set[str]) -> bool:
-        if not hot.isdisjoint(words) or ("getattr" in words and _LAYER_BY_NAME.search(code)):
-            return True
-        uses = (f"{module}.{name}" for module in modules & words for name in re.findall(rf"\b{module}\b\.?(\w*)", code))
-        return any(use in imported for use in uses)
+    def __init__(self, text: str) -> None:
+        self._seeds = {_WINDOW_VIEW}
+        self._seeds.update(_LAYERS if _has_framework(text) else (), _OURS if "shapecheck" in text else ())
+        # Joined again, since the sets of a large project would take hundreds of megabytes.
+        self._cold = {code: " ".join(_words(code)) for code in _blocks(text)}
+        self._names: set[str] = set()
+        self._starts: set[str] = set()
+        self._is_entry = False
 
-    names: set[str] = set()
-    starts: set[str] = set()
-    is_entry = False
-    cold = [(code, _words(code)) for code in _blocks(text)]
-    while heated := {code for code, words in cold if is_hot(code, words)}:
-        cold = [(code, words) for code, words in cold if code not in heated]
-        for code in heated:
-            names.update(alias for name, alias in _ALIAS.findall(code) if name in hot)
-            if code.startswith(("import ", "from ")):
-                names |= _words(code) & (_LAYERS | _OURS | {_WINDOW_VIEW}) & hot
-                continue
-            is_entry = True
-            definitions = _DEFINITION.findall(code)
-            margin = min((len(indent) for indent, _ in definitions), default=0)
-            starts.update(name for indent, name in definitions if len(indent) == margin)
-            if not definitions:
-                lines = code.split("\n")
-                for line in lines:
-                    assignment = _ASSIGNMENT.match(line)
-                    if assignment and (line is lines[0] or is_hot(line, _words(line))):
-                        names |= _words(assignment[1])
-        hot |= names | starts
-    return Heat(sorted(names | starts), sorted(starts), is_entry)
+    def heat(self, imported: Collection[str]) -> Heat:
+        """`imported` holds the hot names that imports bind: "name", or for a module "module.name" and "module.".
+
+        It may only grow from one call to the next.
+        """
+        hot = self._seeds | self._names | {name for name in imported if "." not in name}
+        modules = {name[:-1] for name in imported if name.endswith(".")}
+
+        def is_hot(code: str, words: Collection[str]) -> bool:
+            if not hot.isdisjoint(words) or ("getattr(" in code and _LAYER_BY_NAME.search(code)):
+                return True
+            return any(use in imported for module in modules.intersection(words) for use in _uses(module, code))
+
+        heated = [code for code, words in self._cold.items() if is_hot(code, words.split())]
+        while heated:
+            for code in heated:
+                del self._cold[code]
+                self._names.update(alias for name, alias in _aliases(code) if name in hot)
+                if code.startswith(("import ", "from ")):
+                    self._names |= _words(code) & self._seeds
+                    continue
+                self._is_entry = True
+                defined = _defined(code)
+                self._starts.update(defined)
+                self._names.update(defined or _assigned(code, is_hot))
+            new = self._names - hot
+            hot |= new
+            heated = [code for code, words in self._cold.items() if new and not new.isdisjoint(words.split())]
+        return Heat(sorted(self._names), sorted(self._starts), self._is_entry)
+
+
+def _uses(module: str, code: str) -> set[str]:
+    """As "module.name", or "module." where the module itself is passed around."""
+    return {f"{module}.{name}" for name in _ATTRIBUTE.findall(code.replace(module, "\0"))}
+
+
+def _aliases(code: str) -> list[tuple[str, str]]:
+    return _ALIAS.findall(code) if code.startswith(("from ", "try", "if ")) and " as " in code else []
+
+
+def _defined(code: str) -> list[str]:
+    """The classes and functions that a statement defines, but not those inside them."""
+    if first := _DEFINITION.match(code):
+        return [first[2]]
+    definitions = _DEFINITION.findall(code)
+    margin = min((len(indent) for indent, _ in definitions), default=0)
+    return [name for indent, name in definitions if len(indent) == margin]
+
+
+def _assigned(code: str, is_hot: Callable[[str, set[str]], bool]) -> Iterator[str]:
+    for number, line in enumerate(code.split("\n")):
+        assignment = _ASSIGNMENT.match(line)
+        if assignment and (number == 0 or is_hot(line, _words(line))):
+            yield from _words(assignment[1])
 
 
 def _has_framework(text: str) -> bool:

@@ -57,8 +57,9 @@ class Project:
         from shapecheck.static.syntax import Syntax
 
         self.files_used.add(path)
-        self._syntaxes[path] = self._syntaxes.pop(path, None) or Syntax(path, self.read)
-        return self._syntaxes[path]
+        syntax = self._syntaxes.pop(path) if path in self._syntaxes else Syntax(path, self.read)
+        self._syntaxes[path] = syntax
+        return syntax
 
     def begin_analysis(self) -> None:
         """Forget what the last analysis used, and the trees that have not been needed for longest."""

@@ -55,6 +55,7 @@ class Chunk:
 
     def __init__(self, source: Source, excerpt: Excerpt, outline: Outline | None = None) -> None:
         self.source = source
+        guard.check_piece([line for _, line in excerpt])
         self._excerpt = [(number, _with_spaces(line)) for number, line in excerpt]
         self._outline = outline
         self._functions: dict[cst.FunctionDef, tuple[Chunk, cst.FunctionDef]] = {}
@@ -112,6 +113,7 @@ class Chunk:
         try:
             chunk = Chunk(self.source, [(first, "if 1:"), *excerpt] if _with_spaces(header)[0] == " " else excerpt)
         except SourceError as error:
+            error.line = max(error.line, first)
             self.source.problems.append(unchecked(self.source.path, error, self.source.cell, stub.name.value))
             chunk = Chunk(self.source, [(first, f"def {stub.name.value}(*_, **__): return {magics.UNKNOWN_VALUE}")])
         return chunk, cst.ensure_type(next(_definitions_in(chunk.body)), cst.FunctionDef)
@@ -136,6 +138,7 @@ def _top_level(source: Source, unit: Unit) -> Chunk:
         return _skeleton(source, guard.parse("\n".join(lines)), lines)
     except SyntaxError as error:
         # libcst knows newer syntax than this Python does, but may crash on what the guard has not seen.
+        guard.check_brackets(unit.text)
         excerpt = list(enumerate(lines, 1))
         if not isinstance(error, IndentationError) and succeeds_in_child(_try, (source, excerpt), _TRIAL_SECONDS):
             return Chunk(source, excerpt)
@@ -149,8 +152,11 @@ def _skeleton(source: Source, tree: ast.Module, lines: list[str]) -> Chunk:
 
 
 def _try(source: Source, excerpt: Excerpt) -> None:
-    chunk = Chunk(source, excerpt)
-    chunk.locate(chunk.module)
+    level: Sequence[cst.CSTNode] = Chunk(source, excerpt).body
+    for _ in range(guard.MAX_DEPTH):
+        level = [child for node in level for child in node.children]
+    if level:
+        raise SourceError(guard.TOO_DEEP)
 
 
 def _explain(error: SyntaxError, line_count: int) -> SourceError:

@@ -1,0 +1,68 @@
+"""The decorator, the watcher and the window functions, beside doing without."""
+
+import json
+import re
+import sys
+
+from measure import HERE, SHAPECHECK, Row
+
+PROGRAMS = HERE / "programs"
+TIMED_IMPORT = """
+import os, sys, time
+sys.path.append(os.environ["PEERS_SITE"])
+start = time.perf_counter()
+import {}
+print("RESULT", time.perf_counter() - start)
+"""
+
+
+def result(cost):
+    return json.loads(re.search(r"RESULT (.*)", cost.output)[1])
+
+
+def decorator(bench):
+    ours, theirs = result(bench.run(sys.executable, PROGRAMS / "calls.py", statuses=(0,)))
+    yield Row("declared decorator, added time per call", ours, "jaxtyping + beartype", theirs, faster=20)
+
+
+def imports(bench):
+    commands = [(sys.executable, "-c", TIMED_IMPORT.format(name)) for name in ("shapecheck", "jaxtyping")]
+    ours, theirs = map(result, bench.race(*commands, rounds=5 * bench.rounds, key=result, statuses=(0,)))
+    yield Row("import shapecheck", ours, "import jaxtyping", theirs, faster=5)
+
+
+def steps(bench):
+    script = PROGRAMS / "steps.py"
+    for framework in "torch", "keras":
+        for lengths in "fixed", "varying":
+            test = (
+                f"import runpy\ndef test_steps(): runpy.run_path({str(script)!r})['main']({framework!r}, {lengths!r})"
+            )
+            folder = bench.folder(f"{framework}-{lengths}", {"test_steps.py": test})
+            commands = {
+                "unwatched": (sys.executable, script, framework, lengths),
+                "run": (SHAPECHECK, "run", script, framework, lengths),
+                "the bare decorator": (sys.executable, script, framework, lengths, "decorated"),
+                "pytest": (sys.executable, "-m", "pytest", "-s", "--shapecheck", folder),
+            }
+            plain, *watched = map(result, bench.race(*commands.values(), key=result, statuses=(0,)))
+            for how, seconds in zip(list(commands)[1:], watched, strict=True):
+                yield Row(
+                    f"{framework} step, {lengths} lengths, under {how}", seconds, "unwatched", plain, at_most=1.05
+                )
+
+
+def script(bench):
+    path = PROGRAMS / "forecaster.py"
+    ours, python = bench.race((SHAPECHECK, "run", path), (sys.executable, path), statuses=(0,))
+    yield Row("a whole short script under run", ours.wall, "python", python.wall, at_most=1.1)
+
+
+def windows(bench):
+    costs = result(bench.run(sys.executable, PROGRAMS / "windows.py", statuses=(0,)))
+    for name, (few, many, peak, size) in costs.items():
+        yield Row(f"{name}, a million windows", many, "ten thousand", few, at_most=3)
+        yield Row("its memory", peak / 1e6, "a copy of X", size / 1e6, at_most=0.1, unit="MB")
+
+
+GROUPS = {"decorator": decorator, "import": imports, "steps": steps, "script": script, "windows": windows}
