@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable, Iterator, Mapping, Sequence
+import threading
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
 import libcst as cst
-from libcst.metadata import CodeRange, MetadataWrapper, PositionProvider
 
 from shapecheck.core.findings import Finding
 from shapecheck.core.location import Location
@@ -16,9 +16,11 @@ from shapecheck.sources import SourceError, Unit, read_bytes, read_units
 from shapecheck.static import guard, magics
 from shapecheck.static.outline import Definition, Excerpt, Outline
 from shapecheck.static.pool import succeeds_in_child
+from shapecheck.static.positions import Positions
 from shapecheck_rules.unchecked_file import unchecked
 
 _TRIAL_SECONDS = 10
+_validation_lock = threading.Lock()
 
 
 class Syntax:
@@ -60,18 +62,15 @@ class Chunk:
         self._outline = outline
         self._functions: dict[cst.FunctionDef, tuple[Chunk, cst.FunctionDef]] = {}
         try:
-            self.module = cst.parse_module("".join(f"{line}\n" for _, line in self._excerpt))
-        except (cst.ParserSyntaxError, cst.CSTValidationError, cst.CSTLogicError) as error:
+            self.module = _parse("".join([f"{line}\n" for _, line in self._excerpt]))
+        except (cst.ParserSyntaxError, cst.CSTLogicError) as error:
             row = min(getattr(error, "raw_line", 1), len(excerpt))
             raise SourceError("libcst cannot parse it, though Python can", max(excerpt[row - 1][0], 1)) from error
         self.body: Sequence[cst.BaseStatement] = self.module.body
 
     def locate(self, node: cst.CSTNode) -> Location:
-        span = self._positions[node]
-        line, column = self._original(span.start.line, span.start.column)
-        return Location(
-            self.source.path, line, column, self.source.cell, *self._original(span.end.line, span.end.column)
-        )
+        start, end = self._positions.span(node)
+        return Location(self.source.path, *self._original(*start), self.source.cell, *self._original(*end))
 
     def definition(self, node: cst.FunctionDef) -> tuple[Chunk, cst.FunctionDef]:
         """The whole of a function, and the chunk that its nodes belong to."""
@@ -90,9 +89,9 @@ class Chunk:
         return "\n".join(self.source.lines[lines.start - 1 : lines.stop - 1])
 
     @cached_property
-    def _positions(self) -> Mapping[cst.CSTNode, CodeRange]:
+    def _positions(self) -> Positions:
         with guard.deep_stack():
-            return MetadataWrapper(self.module, unsafe_skip_copy=True).resolve(PositionProvider)
+            return Positions(self.module)
 
     @cached_property
     def _definitions(self) -> dict[cst.CSTNode, Definition]:
@@ -125,6 +124,17 @@ class NodeSite(NamedTuple):
 
     def locate(self) -> Location:
         return self.chunk.locate(self.node)
+
+
+def _parse(text: str) -> cst.Module:
+    """libcst validates each node as it is made, for trees that are built by hand. That is a fifth of a parse."""
+    with _validation_lock:
+        validate = cst.CSTNode.__post_init__
+        cst.CSTNode.__post_init__ = object.__init__  # type: ignore[method-assign]
+        try:
+            return cst.parse_module(text)
+        finally:
+            cst.CSTNode.__post_init__ = validate  # type: ignore[method-assign]
 
 
 def _top_level(source: Source, unit: Unit) -> Chunk:

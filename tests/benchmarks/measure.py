@@ -23,7 +23,7 @@ class Cost(NamedTuple):
 
 
 class Row(NamedTuple):
-    """`ours` against `theirs`, in seconds unless `unit` is given. It is to be `faster` by a factor, or `at_most` one."""
+    """`ours` is to be `faster` than `theirs` by a factor, or `at_most` a multiple. Seconds, unless `unit` is set."""
 
     work: str
     ours: float
