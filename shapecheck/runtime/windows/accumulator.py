@@ -1,0 +1,137 @@
+"""Collecting mini-batches until their values decide something."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from shapecheck.core.facts import CountsPaired, Fact, TargetOffset
+from shapecheck.core.location import Site
+from shapecheck.runtime.windows.arrays import Floats, Samples, Unreadable
+from shapecheck.runtime.windows.examination import Examination, Examiner
+from shapecheck.runtime.windows.matching import Precision
+from shapecheck.runtime.windows.survey import SECOND_LOOK
+
+_FEWEST = 512  # kept even after the target is placed: the order of rows, and a split, need this many
+_MOST_BATCHES = 1024
+_MOST_MISFITS = 16
+
+
+class Accumulator:
+    """Examines a stream of batches, in any order, each time that it has collected four times as many windows.
+
+    It keeps a copy of at most `SECOND_LOOK` windows, and is `done` when more would not help: the target is placed,
+    the batches have begun to repeat, or it is full. The arguments are those of `examine`.
+    """
+
+    def __init__(
+        self,
+        site: Site,
+        horizon: int | None = None,
+        *,
+        accounted: bool = False,
+        batch_first: bool = False,
+        per_step: bool = False,
+    ) -> None:
+        self.done = False
+        self.latest: Examination | None = None
+        self._examiner = Examiner(site, horizon, accounted, batch_first, per_step)
+        self._inputs: list[Floats] = []
+        self._targets: list[Floats] = []
+        self._precision = Precision(0.0, 0.0)
+        self._seen: set[int] = set()
+        self._told: set[tuple[type[Fact], object]] = set()
+        self._count = self._examined = self._misfits = 0
+
+    @property
+    def windows(self) -> Floats:
+        """The windows collected so far."""
+        return np.concatenate(self._inputs) if self._inputs else np.empty((0, 0))
+
+    def add(self, x: Any, y: Any = None, sample_axis: int = 0) -> list[Fact]:
+        """Take one batch, and return the facts that it settles. Each kind of fact is returned once."""
+        if self.done:
+            return []
+        try:
+            inputs = Samples(x, sample_axis)
+            targets = None if y is None else _paired(Samples(y), len(inputs), sample_axis)
+            if targets is not None and len(targets) != len(inputs):
+                self.done = True
+                return [CountsPaired(self._examiner.site, len(inputs), len(targets))]
+            if not self._inputs and len(inputs) >= _FEWEST:
+                return self._take_whole(inputs, targets)
+            is_last = self._keep(inputs, targets)
+        except Unreadable:
+            is_last = self._misfit()
+        if is_last:
+            return self.finish()
+        if self._count < max(4 * self._examined, 8) and not self._examined < _FEWEST <= self._count:
+            return []
+        facts = self._look(is_final=False)
+        if self.latest and self.latest.column is not None and self.latest.stride and self._count >= _FEWEST:
+            self.done = True
+        return facts
+
+    def finish(self) -> list[Fact]:
+        """Stop collecting, and return the facts that the last batches settle."""
+        was_done, self.done = self.done, True
+        self._seen.clear()
+        return [] if was_done or not self._count else self._look(is_final=True)
+
+    def _take_whole(self, inputs: Samples, targets: Samples | None) -> list[Fact]:
+        """A large batch may be all the data, which is better examined in place than by its first samples."""
+        self.latest = self._examiner.examine(inputs, targets)
+        facts = self._untold(self.latest, is_final=False)
+        is_last = self._keep(inputs, targets)
+        self._examined = self._count
+        return facts + self.finish() if is_last else facts
+
+    def _keep(self, inputs: Samples, targets: Samples | None) -> bool:
+        """Copy the batch's samples; returns whether it is the last that is wanted."""
+        if not len(inputs) or (self._inputs and not self._is_like_first(inputs, targets)):
+            return self._misfit()
+        room = min(SECOND_LOOK, inputs.capacity, SECOND_LOOK if targets is None else targets.capacity) - self._count
+        spans = [slice(0, room)]
+        values, target_values = inputs.read(spans), None if targets is None else targets.read(spans)
+        codes = [hash(window.tobytes()) for window in values]
+        fresh = np.array([code not in self._seen for code in codes])
+        # A second epoch repeats whole batches; ties repeat only a few plain windows.
+        repeats = not fresh.any() and len(set(codes)) >= min(8, self._count)
+        if not repeats:
+            self._seen.update(codes)
+            self._inputs.append(values)
+            self._targets += [] if target_values is None else [target_values]
+            self._precision = Precision(inputs.rounding, 0.0 if targets is None else targets.rounding)
+            self._count += len(values)
+        return repeats or len(values) == room or len(self._inputs) >= _MOST_BATCHES
+
+    def _is_like_first(self, inputs: Samples, targets: Samples | None) -> bool:
+        expected = self._inputs[0].shape[1:], self._targets[0].shape[1:] if self._targets else None
+        return expected == (inputs.shape[1:], None if targets is None else targets.shape[1:])
+
+    def _misfit(self) -> bool:
+        self._misfits += 1
+        return self._misfits >= _MOST_MISFITS
+
+    def _look(self, is_final: bool) -> list[Fact]:
+        if self.latest is None or self._examined < self._count:
+            targets = Samples(np.concatenate(self._targets)) if self._targets else None
+            self.latest = self._examiner.examine(Samples(self.windows), targets, precision=self._precision)
+            self._examined = self._count
+        return self._untold(self.latest, is_final)
+
+    def _untold(self, found: Examination, is_final: bool) -> list[Fact]:
+        facts = []
+        for fact in found.facts:
+            kind = type(fact), getattr(fact, "how", None)
+            may_be_confirmed = isinstance(fact, TargetOffset) and not fact.proven and not is_final
+            if kind not in self._told and not may_be_confirmed:
+                self._told.add(kind)
+                facts.append(fact)
+        return facts
+
+
+def _paired(targets: Samples, count: int, sample_axis: int) -> Samples:
+    """Targets of time-first inputs are time-first too if they have a value for each step."""
+    return targets.along(sample_axis) if targets.shape[sample_axis:][:1] == (count,) else targets

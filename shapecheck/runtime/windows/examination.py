@@ -1,0 +1,233 @@
+"""From inputs and targets to facts about how they were cut."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from shapecheck.core.axes import Axis, Role, Weight
+from shapecheck.core.facts import (
+    CounterFeature,
+    CountsPaired,
+    Fact,
+    OrdersDiffer,
+    TargetOffset,
+    TimeDisordered,
+    WindowsMisread,
+)
+from shapecheck.core.findings import Note
+from shapecheck.core.location import Site
+from shapecheck.core.tensors import Tensor
+from shapecheck.runtime.windows.arrays import Samples, Unreadable, spread
+from shapecheck.runtime.windows.disorder import counter_columns, shuffled_rows
+from shapecheck.runtime.windows.making import horizons_made
+from shapecheck.runtime.windows.matching import Precision
+from shapecheck.runtime.windows.overlap import Arrangement, Overlap
+from shapecheck.runtime.windows.picture import draw
+from shapecheck.runtime.windows.survey import Survey, survey
+from shapecheck.runtime.windows.targets import Placement, Unplaced
+
+_NO_OVERLAP = "the windows do not overlap, so the rows after them cannot be seen"
+
+
+@dataclass
+class Examination:
+    """What the values show. Where they do not show the horizon, `reason` says why."""
+
+    facts: list[Fact] = field(default_factory=list)
+    roles: dict[int, Role] = field(default_factory=dict)  # by position in x; proven
+    hints: dict[int, Role] = field(default_factory=dict)  # likely
+    because: str = ""  # completes "axis 1 is time because ..."
+    window: int | None = None
+    stride: int | None = None
+    horizon: int | None = None
+    column: int | None = None
+    reason: str = ""
+
+
+def examine(
+    x: Any,
+    y: Any,
+    site: Site,
+    horizon: int | None = None,
+    *,
+    accounted: bool = False,
+    batch_first: bool = False,
+    per_step: bool = False,
+) -> Examination:
+    """Examine the windows `x` and their targets `y`, which may be None. Facts are placed at `site`.
+
+    Args:
+        horizon: as the user declared it.
+        accounted: something that the user named explains a skipped row.
+        batch_first: `x` is meant as (samples, time, feature), so a swap is a fault. Otherwise the samples may lie
+            along axis 1 too, and the layer that reads `x` is to be judged by the `roles` found.
+        per_step: the model classifies each step of `x`, so tokens that are their own labels are a likely leak.
+    """
+    examiner = Examiner(site, horizon, accounted, batch_first, per_step)
+    try:
+        inputs = Samples(x)
+        targets = None if y is None else Samples(y)
+        if targets is None or batch_first or len(targets) == len(inputs) or len(inputs.shape) < 2:
+            return examiner.examine(inputs, targets)
+        if inputs.shape[1] in targets.shape[:2]:
+            return examiner.examine(inputs.along(1), targets.along(targets.shape.index(inputs.shape[1])), axis=1)
+        return examiner.examine(inputs, targets)
+    except Unreadable as error:
+        return Examination(reason=f"an array cannot be examined: {error}")
+
+
+@dataclass(frozen=True)
+class Examiner:
+    """The settings of `examine`."""
+
+    site: Site
+    horizon: int | None
+    accounted: bool
+    batch_first: bool
+    per_step: bool
+
+    def examine(self, x: Samples, y: Samples | None, axis: int = 0, precision: Precision | None = None) -> Examination:
+        """`axis` is where the user's array has the samples."""
+        if y is not None and len(y) != len(x):
+            found = self.examine(x, None)
+            found.facts.append(CountsPaired(self.site, len(x), len(y)))
+            found.reason = "inputs and targets differ in length"
+            return found
+        if len(x.shape) < 2:
+            return Examination(reason="the inputs have no time axis")
+        if not len(x) or not x.sample_size or (y is not None and not y.sample_size):
+            return Examination(reason="the arrays are empty")
+
+        precision = precision or Precision(x.rounding, y.rounding if y is not None else 0.0)
+        seen = survey(x, y, precision, self.horizon)
+        found = Examination(window=seen.series.steps)
+        if seen.overlap:
+            found.stride = seen.overlap.links.stride
+            self._add_layout(found, seen.overlap, x, y, axis)
+        elif len(x.shape) == 3 and self._was_made(x):
+            found.roles = {axis: Role.BATCH, 1 - axis: Role.TIME, 2: Role.FEATURE}
+            found.because = "make_windows cut windows of this length"
+        self._add_target(found, seen, x)
+        if self.per_step and y is not None and precision == (0, 0) and _are_equal(x, y):
+            notes = (Note(self.site, "the label of each step is that step's own input"),)
+            found.facts.append(TargetOffset(self.site, 0, found.window, True, proven=False, notes=notes))
+        self._add_rows(found, seen, precision)
+        return found
+
+    def _was_made(self, x: Samples) -> bool:
+        return bool(horizons_made(x.shape[1])) and x.shape[0] != x.shape[1] and not horizons_made(x.shape[0])
+
+    def _add_layout(self, found: Examination, overlap: Overlap, x: Samples, y: Samples | None, axis: int) -> None:
+        arrangement, stride = overlap.arrangement, overlap.links.stride
+        _, steps, features = overlap.windows.shape
+        moved = f"each window is another moved on by {stride} of its {steps} steps"
+        shape = list(x.shape[1:])
+        shape.insert(axis, len(x))
+        tensor = Tensor(tuple(map(Axis, shape)))
+        if arrangement.is_scrambled:
+            order = (features, steps) if arrangement is Arrangement.RESHAPED_FROM_SWAPPED else (steps, features)
+            proof = f"the windows overlap only if each sample's values are read as {order}, not {x.shape[1:]}"
+            found.facts.append(WindowsMisread(self.site, "scrambled", tensor, proof))
+            return
+        if arrangement is Arrangement.FLAT and len(x.shape) > 2:
+            return
+
+        time = 2 if arrangement is Arrangement.SWAPPED else 1 - axis
+        found.because = f"{moved} along axis {time}"
+        if len(x.shape) == 3:
+            found.roles[3 - axis - time] = Role.FEATURE
+        # Windows in order at stride 1 overlap in the same way when samples and steps change places.
+        symmetric = stride == 1 and overlap.links.direction != 0
+        counted = y is not None and len(x) != steps and y.shape[1:2] != (steps,)
+        told = self.batch_first or counted or self._was_made(x) or time == 2
+        if told or not symmetric:
+            found.roles |= {axis: Role.BATCH, time: Role.TIME}
+        elif len(x) != steps:
+            found.hints = {axis: Role.BATCH, time: Role.TIME} if len(x) > steps else {}
+        if arrangement is Arrangement.SWAPPED and self.batch_first:
+            for position, role in found.roles.items():
+                tensor.axes[position].claim(role, Weight.EVIDENCE, self.site, found.because)
+            found.facts.append(WindowsMisread(self.site, "swapped", tensor, found.because))
+
+    def _add_target(self, found: Examination, seen: Survey, x: Samples) -> None:
+        overlap, series, target = seen.overlap, seen.series, seen.target
+        if seen.shuffled_column is not None:
+            proof = (
+                f"the targets are the values of column {seen.shuffled_column}, "
+                "but windows that follow each other do not have targets that do"
+            )
+            found.facts.append(OrdersDiffer(self.site, proof))
+        if isinstance(target, Unplaced):
+            found.reason = _NO_OVERLAP if overlap is None and target.doubt else target.reason
+        elif overlap is None:
+            found.reason = _NO_OVERLAP
+            if target.offset == 0:
+                self._add_offset(found, seen, target, "no overlap between windows confirms it")
+        elif target.offset <= -series.steps:
+            self._add_backward(found, overlap, target)
+        elif target.offset not in (self.horizon, 1) and target.offset > 0 and _may_be_flattened(overlap):
+            found.reason = "without a feature axis, a step of several values cannot be told from several steps"
+        else:
+            found.horizon = target.offset
+            self._add_offset(found, seen, target, "the overlap between windows rules out the rows around it")
+
+    def _add_offset(self, found: Examination, seen: Survey, target: Placement, support: str) -> None:
+        match, steps = target.match, seen.series.steps
+        found.column = match.column
+        wanted = self.horizon or 1
+        equal = "equal, after scaling," if match.scaled else "equal"
+        proof = f"the {len(match.samples)} targets compared {equal} column {match.column} at that offset; {support}"
+        is_flat = seen.overlap is None and seen.series.features == 1
+        fact = TargetOffset(
+            self.site,
+            target.offset,
+            steps,
+            in_inputs=True,
+            horizon=self.horizon,
+            accounted=self.accounted or not target.plain or target.offset in horizons_made(steps),
+            proven=seen.overlap is not None and (target.plain or target.offset == match.offset),
+            column="" if is_flat else f"column {match.column}",
+            notes=(Note(self.site, proof),),
+            picture="" if target.offset == wanted else draw(seen.series, target, wanted),
+        )
+        found.facts.append(fact)
+
+    def _add_backward(self, found: Examination, overlap: Overlap, target: Placement) -> None:
+        distance = 1 - overlap.windows.shape[1] - target.offset
+        found.column = target.match.column
+        found.reason = "the target lies before its window's first row"
+        if overlap.arrangement is Arrangement.FLAT:
+            return  # lag columns, which may stand in any order
+        proof = f"each target lies {distance} {'row' if distance == 1 else 'rows'} before its window's first row"
+        # With the samples in the other order, this could also be a model of the past.
+        proven = overlap.links.direction < 0
+        if proven:
+            proof += ", and from one sample to the next new rows enter at the start of the window"
+        found.facts.append(TimeDisordered(self.site, "backward", proof, proven))
+
+    def _add_rows(self, found: Examination, seen: Survey, precision: Precision) -> None:
+        if seen.overlap is None or seen.overlap.arrangement.is_scrambled:
+            return
+        with np.errstate(all="ignore"):
+            proof = shuffled_rows(seen.series)
+            counters = counter_columns(seen.series.windows, precision.inputs)
+        if proof:
+            found.facts.append(TimeDisordered(self.site, "shuffled", proof, proven=False))
+        found.facts += [CounterFeature(self.site, f"column {each}") for each in counters if each != found.column][:1]
+
+
+def _may_be_flattened(overlap: Overlap) -> bool:
+    """Whether (time, feature) windows that were flattened would overlap like these."""
+    return overlap.arrangement is Arrangement.FLAT and math.gcd(overlap.links.stride, overlap.windows.shape[1]) > 1
+
+
+def _are_equal(x: Samples, y: Samples) -> bool:
+    if x.sample_size != y.sample_size or x.sample_size < 2:
+        return False
+    spans = spread(len(x), min(64, x.capacity))
+    inputs = x.read(spans).ravel()
+    return len(np.unique(inputs)) > 2 and np.array_equal(inputs, y.read(spans).ravel())

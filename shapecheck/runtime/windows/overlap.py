@@ -1,0 +1,79 @@
+"""Which way to read each sample as (time, feature), judged by the reading in which windows overlap."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from enum import Enum, auto
+from typing import NamedTuple
+
+from shapecheck.runtime.windows.arrays import Floats
+from shapecheck.runtime.windows.links import Codes, Links, links_in_any_order, links_in_order, row_codes
+
+
+class Arrangement(Enum):
+    """How a sample holds its window. Where two explain the overlap equally well, the earlier is taken."""
+
+    PLAIN = auto()  # (time, feature)
+    SWAPPED = auto()  # (feature, time)
+    RESHAPED_FROM_SWAPPED = auto()  # (feature, time) values in a (time, feature) shape
+    RESHAPED_TO_SWAPPED = auto()  # (time, feature) values in a (feature, time) shape
+    FLAT = auto()  # one run of values: a 2-D array, (1, lags), or a window cut into patches
+
+    @property
+    def is_scrambled(self) -> bool:
+        return self in (Arrangement.RESHAPED_FROM_SWAPPED, Arrangement.RESHAPED_TO_SWAPPED)
+
+    def windows(self, values: Floats) -> Floats:
+        """`values` as (samples, time, feature)."""
+        count, rows = values.shape[:2]
+        if self is Arrangement.FLAT:
+            return values.reshape(count, -1, 1)
+        if self is Arrangement.PLAIN:
+            return values.reshape(count, rows, -1)
+        if self is Arrangement.SWAPPED:
+            return values.transpose(0, 2, 1)
+        unreshaped = values.reshape(count, -1, rows)
+        return unreshaped if self is Arrangement.RESHAPED_TO_SWAPPED else unreshaped.transpose(0, 2, 1)
+
+
+class Overlap(NamedTuple):
+    arrangement: Arrangement
+    windows: Floats  # (samples, time, feature)
+    links: Links
+
+    @property
+    def shared(self) -> int:
+        """How many values a window has in common with the next."""
+        _, steps, features = self.windows.shape
+        return int((steps - self.links.stride) * features)
+
+
+def arrangements(shape: tuple[int, ...]) -> tuple[Arrangement, ...]:
+    """The ways in which an array of `shape` may hold windows, the likeliest first."""
+    if len(shape) == 2 or (len(shape) == 3 and shape[1] == 1):
+        return (Arrangement.FLAT,)
+    return tuple(Arrangement) if len(shape) == 3 and shape[2] > 1 else (Arrangement.PLAIN,)
+
+
+def overlap_in_order(values: Floats) -> Overlap | None:
+    return _best(values, links_in_order)
+
+
+def overlap_in_any_order(values: Floats) -> Overlap | None:
+    return _best(values, links_in_any_order)
+
+
+def _best(values: Floats, find: Callable[[Codes, int], Links | None]) -> Overlap | None:
+    best = None
+    for arrangement in arrangements(values.shape):
+        # Lag columns overlap along both axes, so a plain reading that works is not taken for a swap.
+        if best and best.arrangement is Arrangement.PLAIN and arrangement is not Arrangement.FLAT:
+            continue
+        windows = arrangement.windows(values)
+        _, steps, features = windows.shape
+        longest = steps - 1 - (best.shared // features if best else 0)
+        if arrangement not in (Arrangement.PLAIN, Arrangement.FLAT):
+            longest = min(longest, steps - 2)  # one shared row is too little to call a layout wrong
+        if longest >= 1 and (links := find(row_codes(windows), longest)):
+            best = Overlap(arrangement, windows, links)
+    return best
