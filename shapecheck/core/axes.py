@@ -43,9 +43,10 @@ class Claim(NamedTuple):
 class Identity:
     """What stays the same about an axis while it is moved, sliced and resized."""
 
-    __slots__ = ("claims", "moved", "padded_at", "part_of", "window")
+    __slots__ = ("claims", "extent", "moved", "padded_at", "part_of", "window")
 
-    def __init__(self, part_of: Identity | None = None) -> None:
+    def __init__(self, extent: Size, part_of: Identity | None = None) -> None:
+        self.extent = extent  # the size it was made with
         self.claims: list[Claim] = []
         self.part_of = part_of
         self.moved = False  # a transpose put it at the front, or took it from there
@@ -67,12 +68,13 @@ class Shuffle(NamedTuple):
     draw: object  # None where the draw could not be followed
     site: Site
     before: Shuffle | None
+    size: Size  # of the axis that was reordered
 
 
 class Axis:
     """One axis of an array. A merged axis keeps its `factors` in memory order."""
 
-    __slots__ = ("_length", "factors", "identity", "shuffle", "size")
+    __slots__ = ("_length", "factors", "identity", "shuffle", "size", "start")
 
     def __init__(
         self,
@@ -80,11 +82,13 @@ class Axis:
         identity: Identity | None = None,
         factors: tuple[Axis, ...] = (),
         shuffle: Shuffle | None = None,
+        start: Size = 0,
     ) -> None:
         self.size: Size = symbol() if size is None else size
-        self.identity = identity or Identity()
+        self.identity = identity or Identity(self.size)
         self.factors = factors
         self.shuffle = shuffle
+        self.start = start  # where slicing has moved its first position to
         self._length: Form | None = None
 
     @property
@@ -99,11 +103,11 @@ class Axis:
     def is_unit(self) -> bool:
         return number(self.size) == 1
 
-    def resized(self, size: Size | None) -> Axis:
-        return Axis(size, self.identity, shuffle=self.shuffle)
+    def resized(self, size: Size | None, start: Size = 0) -> Axis:
+        return Axis(size, self.identity, shuffle=self.shuffle, start=self.start + start if start else self.start)
 
     def shuffled(self, draw: object, site: Site) -> Axis:
-        return Axis(self.size, self.identity, shuffle=Shuffle(draw, site, self.shuffle))
+        return Axis(self.size, self.identity, shuffle=Shuffle(draw, site, self.shuffle, self.size))
 
     def claim(self, role: Role, weight: Weight, site: Site, because: str, by: object = None) -> Axis:
         claims = self.identity.claims

@@ -10,7 +10,8 @@ _NAMES = {
     Role.BATCH: r"b|bs|bsz|bz|n_?batch|(mini_?)?batch(_?(size|sz|dim))?|(n_|num_)?samples",
     Role.TIME: r"t|(n_|num_)?(time_?)?steps?|time|(max_|src_|tgt_)?seq(uence)?(_?(len|length|size))?|"
     r"(src|tgt|max)_len|window(_?(size|len|length))?|look_?back|(n_|num_)?frames",
-    Role.FEATURE: r"(n_|num_|in_)?(features?|feats?|channels?)(_?(dim|size))?|d_model|(input|hidden|embed(ding)?)_(size|dim)",
+    Role.FEATURE: r"(n_|num_|in_)?(features?|feats?|channels?)(_?(dim|size))?|d_model|"
+    r"(input|hidden|embed(ding)?)_(size|dim)",
 }
 _PATTERN = re.compile("|".join(f"(?P<{role}>{names})" for role, names in _NAMES.items()), re.IGNORECASE)
 

@@ -17,6 +17,7 @@ from shapecheck.core.tensors import Cut, Tensor, Trail
 class Fact:
     site: Site
     trail: Trail | None = field(default=None, kw_only=True)  # what came before; keeps one fault to one finding
+    gap: Note | None = field(default=None, kw_only=True)  # why nothing is known of what came before
 
 
 @dataclass(eq=False, repr=False)
@@ -36,6 +37,8 @@ class LayerInput(Fact):
     states: tuple[Tensor, ...] = ()
     packed: bool = False
     output: Tensor | None = None
+    unknown_state: bool = False  # it was also given a state that could not be followed
+    layers_read: list[int | None] = field(default_factory=list)  # positions picked from its final state
 
 
 @dataclass(eq=False, repr=False)
@@ -72,12 +75,29 @@ class Scrambled(Fact):
 
 
 @dataclass(eq=False, repr=False)
-class StepPicked(Fact):
-    """The last position of an axis was taken from what `source` put out."""
+class Summary(Fact):
+    """Something was made of one axis of `x`. `feeds_layer` is set once the result reaches another layer."""
 
     x: Tensor
     position: int
-    source: LayerInput
+    feeds_layer: bool = field(default=False, kw_only=True)
+
+
+@dataclass(eq=False, repr=False)
+class StepPicked(Summary):
+    """One `index` was taken from what the sequence layer `source` put out: the last step, or a layer's state."""
+
+    index: int
+    source: LayerInput | None
+    in_model: bool
+
+
+@dataclass(eq=False, repr=False)
+class Collapsed(Fact):
+    """An `operation` took away `axes`, or merged them into others."""
+
+    axes: tuple[Axis, ...]
+    operation: str
 
 
 @dataclass(eq=False, repr=False)
@@ -89,15 +109,11 @@ class OverIndexed(Fact):
 
 
 @dataclass(eq=False, repr=False)
-class Reduced(Fact):
+class Reduced(Summary):
     """An operation mixed the values along one axis, inside a model."""
 
-    x: Tensor
-    position: int
     operation: str
     keeps_axis: bool  # softmax and the like
-    built_at: Site | None = None  # the layer that holds the axis argument
-    feeds_layer: bool = False
 
 
 @dataclass(eq=False, repr=False)

@@ -45,6 +45,9 @@ class Layer:
     returns_sequences: bool | None = True
     inputs: list[LayerInput] = field(default_factory=list)
 
+    def forget_layout(self) -> None:
+        self.layout = Layout.UNKNOWN
+
     @property
     def positions(self) -> tuple[int, int, int] | None:
         """Where it reads batch, time and feature in a 3-D input."""

@@ -22,7 +22,7 @@ class Symbol:
     It keeps its name even when its `value` is known, so that two equal sizes are not mistaken for one.
     """
 
-    __slots__ = ("axis", "derived", "name", "operands", "serial", "value")
+    __slots__ = ("assumed", "axis", "counts", "derived", "name", "operands", "serial", "value")
 
     def __init__(self, name: str, value: Size | None, axis: Axis | None, operands: tuple[Size, ...]) -> None:
         self.name = name
@@ -31,6 +31,8 @@ class Symbol:
         self.operands = operands
         self.serial = next(_serials)
         self.derived: dict[object, Form] | None = None
+        self.counts: Axis | None = None  # it is a loop's position along this axis
+        self.assumed = False  # the value is a default, which a caller or the command line may replace
 
 
 Monomial: TypeAlias = tuple[Symbol, ...]
@@ -111,6 +113,21 @@ def symbol(
     return Form({(Symbol(name, value, axis, operands),): 1})
 
 
+def counter(axis: Axis) -> Symbol:
+    """A symbol for any one position along `axis`."""
+    position = Symbol("", None, None, ())
+    position.counts = axis
+    return position
+
+
+def as_form(variable: Symbol) -> Form:
+    return Form({(variable,): 1})
+
+
+def is_assumed(*sizes: Size) -> bool:
+    return any(each.assumed for size in sizes for each in ancestry(size))
+
+
 def is_size(value: object) -> TypeGuard[Size]:
     return type(value) is int or type(value) is Form
 
@@ -157,7 +174,7 @@ def resolve(size: Size) -> Size:
             return size
         total: Size = 0
         for monomial, factor in size.terms.items():
-            values = (Form({(each,): 1}) if each.value is None else resolve(each.value) for each in monomial)
+            values = (as_form(each) if each.value is None else resolve(each.value) for each in monomial)
             total = total + product(values) * factor
         size._resolved = total
     return size._resolved

@@ -7,13 +7,14 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
 
 from shapecheck.core.axes import Axis, Identity, describe
+from shapecheck.core.findings import Note
 from shapecheck.core.location import Site
 from shapecheck.core.sizes import Size
 
 if TYPE_CHECKING:
     from shapecheck.core.facts import Fact
 
-Library: TypeAlias = Literal["numpy", "pandas", "torch", "keras", ""]
+Library: TypeAlias = Literal["numpy", "pandas", "torch", "keras", "list", ""]
 
 
 class Column(NamedTuple):
@@ -56,6 +57,7 @@ class Cut(NamedTuple):
     site: Site
     dimension: Identity
     position: int | None
+    slack: int = 0  # an integer index could grow by this much and stay in range
 
 
 class Trail(NamedTuple):
@@ -73,15 +75,21 @@ class Tensor:
     fixed: bool = False  # a parameter, buffer or table of positions, the same for every batch
     view: View | None = None
     trail: Trail | None = None
+    mask: bool = False  # holds booleans
     name: str = ""  # what the user last called it
 
     @property
     def rank(self) -> int:
         return len(self.axes)
 
+    @property
+    def lost(self) -> Note | None:
+        """Where the trail of this tensor was last lost, and why."""
+        return next((fact.gap for fact in upstream(self.trail) if fact.gap), None)
+
     def rearranged(self, axes: Iterable[Axis]) -> Tensor:
         """The same values on other axes."""
-        return Tensor(tuple(axes), self.library, self.guessed, self.fixed, self.own_view(), self.trail)
+        return Tensor(tuple(axes), self.library, self.guessed, self.fixed, self.own_view(), self.trail, self.mask)
 
     def computed(self, axes: Iterable[Axis]) -> Tensor:
         """New values that were computed from these."""

@@ -1,1 +1,26 @@
 """What library calls do to axes. Importing this package fills the table."""
+
+# ruff: noqa: F401
+
+from shapecheck.ops import declared
+from shapecheck.ops.arrays import (
+    assignment,
+    conversion,
+    creation,
+    einops,
+    elementwise,
+    indexing,
+    joining,
+    ordering,
+    products,
+    reduction,
+    reshaping,
+    selecting,
+    shuffling,
+    signals,
+    windows,
+)
+from shapecheck.ops.keras import layers as keras_layers
+from shapecheck.ops.keras import models, pipelines
+from shapecheck.ops.tables import frames, sklearn
+from shapecheck.ops.torch import attention, layers, loading, losses, recurrent, text

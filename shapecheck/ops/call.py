@@ -10,7 +10,7 @@ from shapecheck.core.facts import Fact
 from shapecheck.core.location import Site
 from shapecheck.core.sizes import Form, Size, number, symbol
 from shapecheck.core.tensors import Library, Tensor, Trail, join_trails
-from shapecheck.ops.values import Either, Items, Unknown, Value
+from shapecheck.ops.values import Either, Items, Shape, Unknown, Value
 
 if TYPE_CHECKING:
     from shapecheck.ops.table import Host
@@ -22,7 +22,7 @@ MAX_RANK = 12
 UNSEEN_ARGUMENTS = "**"  # the keyword under which a `*args` or `**kwargs` that could not be followed is passed
 
 
-class Lost(Exception):  # noqa: N818
+class Lost(Exception):
     """The operation cannot be followed; its result is unknown."""
 
     def __init__(self, why: str, site: Site | None = None) -> None:
@@ -174,7 +174,7 @@ def as_list(value: Value) -> list[Value]:
         if value.many:
             raise Lost("the length of the list is not known")
         return [narrow(each) for each in value.known]
-    if getattr(value, "tensor", None) is not None and isinstance(value, tuple) and value.tensor.guessed:  # type: ignore[attr-defined]
+    if isinstance(value, Shape) and value.tensor.guessed:
         raise Lost("the rank of the array is not known")
     return [narrow(each) for each in value] if isinstance(value, tuple | list) else [value]
 

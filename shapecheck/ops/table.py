@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from shapecheck.core.facts import Fact
 from shapecheck.core.judgement import Options
 from shapecheck.core.location import Site
+from shapecheck.core.sizes import Size
 from shapecheck.core.tensors import Tensor, Trail, join_trails
 from shapecheck.ops.call import Call, Lost
 from shapecheck.ops.values import Items, Many, Thing, Unknown, Value
@@ -14,20 +15,26 @@ from shapecheck.ops.values import Items, Many, Thing, Unknown, Value
 Operation = Callable[[Call], Value]
 
 TABLE: dict[str, Operation] = {}
+PROPERTIES: set[str] = set()  # the entries that are read, not called
 
 
-def op(*groups: str) -> Callable[[Operation], Operation]:
+def op(*groups: str, property: bool = False) -> Callable[[Operation], Operation]:
     """Enter a function in the table. A group "torch|Tensor: sum mean" stands for its four qualified names."""
 
     def register(operation: Operation) -> Operation:
-        for group in groups:
-            owners, _, names = group.partition(":")
-            for name in (f"{owner}.{name}" for owner in owners.split("|") for name in names.split()):
-                if TABLE.setdefault(name, operation) is not operation:
-                    raise ValueError(f"{name} is in the table twice")
+        for name in names_in_groups(groups):
+            if TABLE.setdefault(name, operation) is not operation:
+                raise ValueError(f"{name} is in the table twice")
+            if property:
+                PROPERTIES.add(name)
         return operation
 
     return register
+
+
+def names_in_groups(groups: Sequence[str]) -> list[str]:
+    parts = (group.partition(":") for group in groups)
+    return [f"{owner}.{name}" for owners, _, names in parts for owner in owners.split("|") for name in names.split()]
 
 
 class Host:
@@ -37,6 +44,10 @@ class Host:
         self.options = options
         self.facts: list[Fact] = []
         self.entry: Site | None = None  # the call of the outermost running model, if any
+        self.paired: set[object] = set()  # the series whose windows have met their targets
+        self.draws: dict[object, Size] = {}  # the steps between the positions that each random draw picks
+        self.text_fields: list[Call] = []
+        self.inputs: dict[Tensor, Site] = {}  # where each keras.Input was declared
         self.seed: tuple[object, int] | None = None  # the global random seed, and the draws since
 
     def apply(self, name: str, args: Sequence[Value], kwargs: Mapping[str, Value], site: Site) -> Value:
@@ -55,6 +66,10 @@ class Host:
         if isinstance(function, Thing):
             return self.apply(f"{function.kind}.__call__", (function, *args), kwargs, site)
         return Unknown("the function is not known", site)
+
+    def scope(self) -> tuple[object, ...]:
+        """The loops and undecided branches that the program is in."""
+        return ()
 
     def attribute(self, value: Value, name: str, site: Site) -> Value:
         return Unknown("the object is not known", site)

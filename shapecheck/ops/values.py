@@ -2,14 +2,20 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from shapecheck.core.axes import Axis
+from shapecheck.core.facts import Fact
+from shapecheck.core.findings import Note
 from shapecheck.core.layers import Layer
 from shapecheck.core.location import Site
-from shapecheck.core.sizes import Form, Symbol, symbol
+from shapecheck.core.sizes import Size, Symbol, symbol
 from shapecheck.core.tensors import Tensor, Trail
+
+if TYPE_CHECKING:
+    from shapecheck.ops.call import Call
 
 Value: TypeAlias = Any
 
@@ -21,36 +27,50 @@ class Unknown:
     or that of its parts, where that much is known.
     """
 
-    __slots__ = ("_size", "lead", "name", "parts", "site", "tensor", "trail", "why")
+    __slots__ = ("first", "lead", "name", "nested", "parts", "site", "size", "tensor", "trail", "why")
 
     def __init__(self, why: str = "", site: Site | None = None, name: str = "", lead: Axis | None = None) -> None:
         self.why = why
         self.site = site
         self.name = name
         self.lead = lead
+        self.first: Axis | None = None
+        self.nested = False  # it is one of a tuple, so an index into it is an index into an array
         self.trail: Trail | None = None
         self.tensor: Tensor | None = None
         self.parts: dict[object, Value] | None = None
-        self._size: Form | None = None
+        self.size: Size | None = None
 
     def part(self, key: object, name: str = "") -> Value:
         """An attribute or item of it."""
         if self.parts is None:
             self.parts = {}
         if key not in self.parts:
-            part = self.parts[key] = Unknown(self.why, self.site, name, self.lead)
+            by_position = not isinstance(key, str)
+            part = self.parts[key] = Unknown(
+                self.why, self.site, name, None if by_position and self.nested else self.lead
+            )
+            part.nested = by_position
             part.trail = self.trail
         return self.parts[key]
 
-    def as_size(self) -> Form:
-        if self._size is None:
-            self._size = symbol(self.name)
-        return self._size
+    def as_size(self) -> Size:
+        if self.size is None:
+            self.size = symbol(self.name)
+        return self.size
+
+    def first_axis(self) -> Axis:
+        """What `len` counts, whether it turns out to be a list or an array."""
+        self.first = self.first or (self.lead if self.nested else None) or Axis()
+        return self.first
 
     def as_tensor(self, rank: int) -> Tensor:
         if self.tensor is None:
-            axes = [self.lead if self.lead and position == 0 else Axis() for position in range(rank)]
-            self.tensor = Tensor(tuple(axes), guessed=True, trail=self.trail, name=self.name)
+            axes = [self.lead or self.first_axis() if position == 0 else Axis() for position in range(rank)]
+            trail = self.trail
+            if self.site is not None:
+                trail = Trail(Fact(self.site, gap=Note(self.site, self.why)), (trail,) if trail else ())
+            self.tensor = Tensor(tuple(axes), guessed=True, trail=trail, name=self.name)
         return self.tensor
 
     def __repr__(self) -> str:
@@ -83,6 +103,7 @@ class Thing:
     site: Site
     fields: dict[str, Value] = field(default_factory=dict)
     layer: Layer | None = None
+    forward: Callable[[Call], Value] | None = None  # what calling it does
 
 
 @dataclass(slots=True, eq=False)
@@ -90,6 +111,14 @@ class Either:
     """One of several values, depending on a branch that could not be decided."""
 
     options: tuple[Value, ...]
+    condition: Unknown | None = None  # if set, the two options are those for true and for false
+
+
+@dataclass(slots=True, eq=False)
+class Perhaps:
+    """A layer that stands in its list any number of times, or not at all."""
+
+    value: Value
 
 
 class Shape(tuple[Any, ...]):

@@ -61,6 +61,14 @@ class Project:
         self._syntaxes[path] = syntax
         return syntax
 
+    def may_define(self, path: str, name: str) -> bool:
+        """Whether a star import of the module could bring in `name`, told without parsing it."""
+        self.files_used.add(path)
+        with suppress(SourceError):
+            data = self.read(path)
+            return b"import *" in data or not name.isascii() or name.encode() in data
+        return False
+
     def begin_analysis(self) -> None:
         """Forget what the last analysis used, and the trees that have not been needed for longest."""
         self.files_used = set()

@@ -80,6 +80,9 @@ class Chunk:
             self._functions[node] = self._parse_function(self._outline, node)
         return self._functions[node]
 
+    def has_text(self, text: str) -> bool:
+        return any(text in line for _, line in self._excerpt)
+
     def text_of(self, node: cst.FunctionDef | cst.ClassDef) -> str:
         """The text of a function or class, without parsing it."""
         if self._outline is None:

@@ -1,0 +1,1 @@
+"""Operations that NumPy, torch and Keras share."""

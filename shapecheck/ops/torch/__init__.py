@@ -1,0 +1,1 @@
+"""torch layers, losses and data loading."""

@@ -1,0 +1,32 @@
+"""An abstract interpreter over libcst. It runs a file on axes in place of values, and never the file itself."""
+
+from typing import NamedTuple
+
+from shapecheck.core.facts import Fact
+from shapecheck.core.judgement import Judgement, Options
+from shapecheck.engine import judge
+
+# Imported for the handlers and built-ins that they register.
+from shapecheck.static.interpreter import expressions, loops, python, statements, stdlib  # noqa: F401
+from shapecheck.static.interpreter.driver import Interpreter
+from shapecheck.static.interpreter.imports import module_at, run_module
+from shapecheck.static.interpreter.starts import pair_returned, run_uncalled
+from shapecheck.static.project import Project
+
+
+class Analysis(NamedTuple):
+    judgement: Judgement
+    facts: list[Fact]
+    files: frozenset[str]
+
+
+def analyse(project: Project, path: str, starts: frozenset[str], options: Options) -> Analysis:
+    """Run the file as a script, then those of its classes and functions in `starts` that nothing called."""
+    machine = Interpreter(project, options)
+    module = module_at(machine, path)
+    module.names["__name__"] = "__main__"
+    run_module(machine, module)
+    run_uncalled(machine, module, starts)
+    pair_returned(machine)
+    files = frozenset(each.path for each in machine.modules.values() if each.started)
+    return Analysis(judge(machine.facts), machine.facts, files)

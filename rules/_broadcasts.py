@@ -1,0 +1,68 @@
+"""How a prediction and its target line up."""
+
+from itertools import zip_longest
+
+from shapecheck.core.axes import Axis, Role, Weight
+from shapecheck.core.facts import Compared, LayerInput
+from shapecheck.core.layers import Kind
+from shapecheck.core.sizes import differ, number
+from shapecheck.core.tensors import upstream
+
+
+def is_many(axis: Axis | None) -> bool:
+    """Whether the axis is known to be longer than 1."""
+    if axis is None:
+        return False
+    size = number(axis.size)
+    return (
+        size > 1
+        if size is not None
+        else axis.role(Weight.DEFAULT) in (Role.BATCH, Role.TIME, Role.ROW) or axis.start != 0
+    )
+
+
+def stretched(fact: Compared) -> tuple[bool, bool]:
+    """Whether broadcasting repeats the prediction, and whether it repeats the target."""
+    ours, theirs = fact.prediction.axes, fact.target.axes
+    if (
+        fact.prediction.guessed
+        or fact.target.guessed
+        or (fact.target.fixed and fact.target.view is None)
+        or not ours
+        or not theirs
+    ):
+        return False, False
+    if fact.framework == "keras" and abs(len(ours) - len(theirs)) == 1:  # it drops or adds a last axis of size 1
+        longer = max(ours, theirs, key=len)
+        if longer[-1].is_unit:
+            ours, theirs = (axes[: len(longer) - 1] for axes in (ours, theirs))
+        elif number(longer[-1].size) is None:
+            return False, False
+    pairs = list(zip_longest(reversed(ours), reversed(theirs)))
+    return (
+        any(is_many(target) and (predicted is None or predicted.is_unit) for predicted, target in pairs),
+        any(is_many(predicted) and (target is None or target.is_unit) for predicted, target in pairs),
+    )
+
+
+def left_on_sequences(fact: Compared) -> LayerInput | None:
+    """The Keras layer whose every step reaches the loss, although there is one target for each sample."""
+    prediction, target = fact.prediction, fact.target
+    if (
+        fact.framework != "keras"
+        or prediction.rank != 3
+        or prediction.guessed
+        or target.guessed
+        or target.rank not in (1, 2)
+    ):
+        return None
+    steps = prediction.axes[1]
+    if (
+        target.rank == 2
+        and not differ(steps.size, target.axes[1].size)
+        and not (target.axes[1].is_unit and is_many(steps))
+    ):
+        return None
+    layers = (each for each in upstream(prediction.trail) if isinstance(each, LayerInput))
+    last = next((each for each in layers if each.layer.kind is Kind.RECURRENT), None)
+    return last if last and last.x.rank == 3 and last.x.axes[1].identity is steps.identity else None

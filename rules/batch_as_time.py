@@ -1,0 +1,71 @@
+from collections.abc import Iterator
+
+from shapecheck.core.axes import Role, Weight
+from shapecheck.core.facts import (
+    LayerInput,
+    StepPicked,
+)
+from shapecheck.core.findings import Change, Finding, Repair, Severity
+from shapecheck.core.judgement import Outcome
+from shapecheck.core.layers import Kind, Layout
+from shapecheck.core.layout import Reading, read_layout
+from shapecheck.core.rule import Rule
+from shapecheck.core.sizes import same
+from shapecheck_rules._declared import check_declarations
+from shapecheck_rules._wording import because, counted, expectation, received
+
+rule = Rule("batch-as-time", Severity.ERROR, survives=("batch-as-time", "position-wrong-axis"))
+check_declarations(rule)
+
+
+@rule.on(LayerInput)
+def samples_read_as_steps(fact: LayerInput) -> Iterator[Finding]:
+    layer = fact.layer
+    if layer.kind not in (Kind.RECURRENT, Kind.ATTENTION, Kind.PACKING) or layer.positions is None:
+        return
+    reading = read_layout(fact)
+    if reading.outcome is not Outcome.WRONG or reading.claim is None:
+        return
+    size = fact.x.axes[layer.positions[1]].size
+    if layer.framework == "keras":
+        help = "Keras reads the batch first: swap the two axes before this layer"
+    elif layer.layout is Layout.BATCH_FIRST:
+        help = "the data is time-first: pass batch_first=False"
+    else:
+        help = "pass batch_first=True"
+    finding = rule.finding(
+        layer.site,
+        f"this {layer.name} reads {counted(size, 'sample')} as {counted(size, 'time step')}",
+        label=expectation(layer),
+        notes=[*received(fact), because(reading.position, reading.claim)],
+        help=help
+        if reading.claim.weight >= Weight.USE
+        else f"{help}; if the data is time-first, the line cited last is at fault",
+        proven=reading.proven,
+        repair=_repair(fact, reading),
+    )
+    yield finding if reading.claim.weight is Weight.EVIDENCE else finding._replace(unless_settled=layer.site.locate())
+
+
+def _repair(fact: LayerInput, reading: Reading) -> Repair | None:
+    """The other layout, together with every line that relied on the present one."""
+    layer = fact.layer
+    if layer.framework != "torch" or layer.positions is None or reading.claim is None:
+        return None
+    batch_at, time_at, _ = layer.positions
+    samples = fact.x.axes[time_at]
+    if any(read_layout(other).outcome is Outcome.RIGHT and not other.packed for other in layer.inputs):
+        return None
+    if (
+        any(state.rank != 3 or not same(state.axes[1].size, samples.size) for state in fact.states)
+        or fact.unknown_state
+    ):
+        return None
+    wanted = layer.layout is not Layout.BATCH_FIRST
+    changes = [Change("keyword", layer.site, ("batch_first", wanted))]
+    for claim in samples.identity.claims:
+        if claim.role is Role.TIME and claim.weight is Weight.INTENT:
+            if not isinstance(claim.by, StepPicked) or claim.by.position != time_at:
+                return None
+            changes.append(Change("move-index", claim.by.site, (time_at, batch_at)))
+    return Repair(f"pass batch_first={wanted}", tuple(changes), safe=reading.claim.weight >= Weight.USE)

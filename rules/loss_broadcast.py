@@ -1,0 +1,48 @@
+from collections.abc import Iterator
+
+from shapecheck.core.facts import (
+    Compared,
+)
+from shapecheck.core.findings import Finding, Severity
+from shapecheck.core.rule import Rule
+from shapecheck.core.sizes import differ, is_assumed
+from shapecheck_rules._broadcasts import left_on_sequences, stretched
+
+rule = Rule("loss-broadcast", Severity.ERROR, survives=("batch-as-time",))
+
+
+@rule.on(Compared)
+def broadcast_against_each_other(fact: Compared) -> Iterator[Finding]:
+    prediction, target = fact.prediction, fact.target
+    if left_on_sequences(fact) or "categorical" in fact.loss:
+        return
+    repeats_prediction, repeats_target = stretched(fact)
+    all_pairs = repeats_prediction and repeats_target
+    one_is_flat = prediction.rank != target.rank and min(prediction.rank, target.rank) == 1
+    if not fact.loss:  # a plain difference is often broadcast on purpose
+        if not (all_pairs and one_is_flat and not differ(prediction.axes[0].size, target.axes[0].size)):
+            return
+    elif not repeats_prediction and not repeats_target:
+        return
+    if all_pairs:
+        effect, help = "every prediction is compared with every target", "give both the same shape"
+    elif repeats_prediction:
+        effect, help = (
+            "one prediction is compared with several targets",
+            "let the model put out one value for each target",
+        )
+    else:
+        effect, help = (
+            "several predictions are compared with one target",
+            "put out one value for each target, such as the last step's",
+        )
+    for name, longer, shorter in (("prediction", prediction, target), ("target", target, prediction)):
+        if longer.rank == shorter.rank + 1 and longer.axes[-1].is_unit:
+            help = f"drop the last axis of the {name}: .squeeze(-1)"
+    yield rule.finding(
+        fact.site,
+        f"the prediction {prediction!r} and the target {target!r} broadcast, so {effect}",
+        help=help,
+        proven=(all_pairs or one_is_flat or repeats_prediction)
+        and not is_assumed(prediction.axes[-1].size, target.axes[-1].size),
+    )

@@ -1,0 +1,44 @@
+from collections.abc import Iterator
+
+from shapecheck.core.axes import Role, Weight
+from shapecheck.core.facts import (
+    Reduced,
+)
+from shapecheck.core.findings import Finding, Severity
+from shapecheck.core.layers import Kind, Layer
+from shapecheck.core.rule import Rule
+from shapecheck.core.sizes import same
+from shapecheck_rules._wording import because
+
+rule = Rule("reduce-wrong-axis", Severity.ERROR)
+
+
+@rule.on(Reduced)
+def across_samples(fact: Reduced) -> Iterator[Finding]:
+    axis = fact.x.axes[fact.position]
+    claim = axis.reading(ignoring=fact, at_least=Weight.DEFAULT)
+    if claim is None or claim.role is not Role.BATCH or axis.is_unit or axis.factors:
+        return
+    by_sequence_layer = isinstance(claim.by, Layer) and claim.by.kind in (Kind.RECURRENT, Kind.ATTENTION)
+    # A square of samples against samples is a contrastive score, which is meant to mix them.
+    is_square = any(
+        other is not axis and not other.identity.claims and same(other.size, axis.size) for other in fact.x.axes
+    )
+    if (
+        is_square
+        or not (fact.keeps_axis or fact.feeds_layer)
+        or not (by_sequence_layer or claim.weight is Weight.EVIDENCE)
+    ):
+        return
+    others = [
+        f"{position} for {role}"
+        for position, other in enumerate(fact.x.axes)
+        if (role := other.role(Weight.DEFAULT)) in (Role.TIME, Role.FEATURE)
+    ]
+    yield rule.finding(
+        fact.site,
+        f"this {fact.operation} runs across the samples of {fact.x!r}, so each result depends on its batch",
+        notes=[because(fact.position, claim)],
+        help=f"use axis {' or '.join(others)}" if others else "use the axis of the steps or of the classes",
+        proven=claim.weight >= Weight.USE and fact.keeps_axis,
+    )

@@ -1,0 +1,60 @@
+from collections.abc import Iterator
+
+from shapecheck.core.axes import Axis, Role, Weight, leaves
+from shapecheck.core.facts import (
+    Scrambled,
+    WindowsMisread,
+)
+from shapecheck.core.findings import Change, Finding, Note, Repair, Severity
+from shapecheck.core.rule import Rule
+from shapecheck.core.sizes import is_assumed, number
+from shapecheck_rules._broadcasts import is_many
+from shapecheck_rules._wording import because
+
+rule = Rule("reshape-scramble", Severity.ERROR)
+
+
+@rule.on(Scrambled)
+def axes_named_out_of_order(fact: Scrambled) -> Iterator[Finding]:
+    x, displaced = fact.x, fact.displaced
+    # An axis that may have size 1 can stand anywhere, and learned features can be dealt out in any order.
+    long = [
+        axis for axis in displaced if is_many(axis) or (fact.by_name and fact.order and axis.role() is not Role.LAYER)
+    ]
+    meant = [axis for axis in long if axis.role(Weight.DEFAULT) not in (None, Role.FEATURE)]
+    learned = len({axis.identity.part_of for axis in long}) == 1 and long[0].identity.part_of is not None
+    if x.fixed or len(long) < 2 or not _crosses(long, fact) or (learned and not meant) or not (meant or fact.by_name):
+        return
+    sized = all(number(axis.size) is not None for axis in long) and any(axis.role() for axis in meant)
+    proven = (fact.by_name or sized) and bool(meant or x.trail or x.guessed) and not is_assumed(*(a.size for a in long))
+    verb = "permute" if x.library in ("torch", "") else "transpose"
+    if fact.order:
+        help = f"reorder the axes instead: .{verb}({', '.join(map(str, fact.order))})"
+        repair = Repair("reorder the axes", (Change("transpose", fact.site, (x.library or "torch", fact.order)),))
+    else:
+        help, repair = f"bring the axes into the wanted order with .{verb}() before any are merged or split", None
+    positions = {leaf.identity: position for position, axis in enumerate(x.axes) for leaf in leaves([axis])}
+    yield rule.finding(
+        fact.site,
+        f"this reshape relabels {x!r} as {fact.result!r} without moving the values, so it mixes the axes",
+        notes=[because(positions[axis.identity], axis) for axis in meant[:2]],
+        help=help,
+        proven=proven,
+        repair=repair,
+    )
+
+
+def _crosses(long: list[Axis], fact: Scrambled) -> bool:
+    identities = [axis.identity for axis in long]
+    return [leaf.identity for leaf in leaves(fact.result.axes) if leaf.identity in identities] != identities
+
+
+@rule.on(WindowsMisread)
+def scrambled_in_values(fact: WindowsMisread) -> Iterator[Finding]:
+    if fact.how == "scrambled":
+        yield rule.finding(
+            fact.site,
+            f"the windows {fact.x!r} were given their shape without moving the values, so their axes are mixed",
+            notes=[Note(fact.site, fact.proof)],
+            help="where the windows are built, reorder the axes with .transpose() or .swapaxes()",
+        )

@@ -1,0 +1,47 @@
+from collections.abc import Iterator
+
+from shapecheck.core.facts import (
+    Compared,
+    LayerInput,
+)
+from shapecheck.core.findings import Change, Finding, Note, Repair, Severity
+from shapecheck.core.layers import Layer
+from shapecheck.core.rule import Rule
+from shapecheck_rules._broadcasts import left_on_sequences
+from shapecheck_rules._inputs import cause_of_flatness, fault_of
+from shapecheck_rules._wording import received
+
+rule = Rule("return-sequences", Severity.ERROR)
+
+
+def _set_to(layer: Layer, value: bool) -> Repair:
+    return Repair(
+        f"pass return_sequences={value}", (Change("keyword", layer.site, ("return_sequences", value)),), safe=value
+    )
+
+
+@rule.on(LayerInput)
+def missing_between_layers(fact: LayerInput) -> Iterator[Finding]:
+    cause = cause_of_flatness(fact) if fault_of(fact) == rule.name else None
+    if isinstance(cause, LayerInput):
+        # One line that builds both layers, as a loop's does, has no single right value.
+        repair = None if cause.layer.site.locate() == fact.layer.site.locate() else _set_to(cause.layer, True)
+        yield rule.finding(
+            cause.layer.site,
+            f"this {cause.layer.name} returns only its last step, but the {fact.layer.name} after it needs a sequence",
+            notes=received(fact, here=True)[:1],
+            help="pass return_sequences=True",
+            repair=repair,
+        )
+
+
+@rule.on(Compared)
+def left_on_before_the_loss(fact: Compared) -> Iterator[Finding]:
+    if last := left_on_sequences(fact):
+        yield rule.finding(
+            last.layer.site,
+            f"this {last.layer.name} returns every step, so the model predicts {fact.prediction!r} for targets of {fact.target!r}",
+            notes=[Note(fact.site, "there is one target for each sample")],
+            help="pass return_sequences=False, or pool the steps before the head",
+            repair=_set_to(last.layer, False),
+        )

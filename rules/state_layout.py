@@ -1,0 +1,41 @@
+from collections.abc import Iterator
+
+from shapecheck.core.facts import (
+    LayerInput,
+)
+from shapecheck.core.findings import Finding, Severity
+from shapecheck.core.judgement import Outcome
+from shapecheck.core.layers import Kind
+from shapecheck.core.layout import read_layout
+from shapecheck.core.rule import Rule
+from shapecheck.core.sizes import Size, differ, is_assumed, spell
+from shapecheck_rules._inputs import fault_of
+from shapecheck_rules._wording import received
+
+rule = Rule("state-layout", Severity.ERROR)
+
+
+@rule.on(LayerInput)
+def state_does_not_fit(fact: LayerInput) -> Iterator[Finding]:
+    layer, x = fact.layer, fact.x
+    if layer.kind is not Kind.RECURRENT or x.rank != 3 or layer.positions is None or layer.bidirectional is None:
+        return
+    if read_layout(fact).outcome is Outcome.WRONG or fault_of(fact):
+        return
+    samples = x.axes[1 if fact.packed else layer.positions[0]]
+    for state in fact.states[:1]:
+        wanted: list[Size] = [layer.depth * (1 + layer.bidirectional), samples.size, layer.units or 0]
+        if state.guessed:
+            continue
+        sizes = [axis.size for axis in state.axes]
+        misfit = state.rank != 3 or any(differ(ours, theirs) for ours, theirs in zip(sizes, wanted, strict=True))
+        batch_first = state.rank == 3 and state.axes[0].identity is samples.identity and not samples.is_unit
+        if (misfit and not (x.guessed and (state.rank != 3 or is_assumed(*sizes, *wanted)))) or batch_first:
+            yield rule.finding(
+                fact.site,
+                f"the initial state is {state!r}, but the {layer.name} needs ({', '.join(map(spell, wanted))})",
+                label="expects a state of (layers \N{MULTIPLICATION SIGN} directions, batch, hidden)",
+                notes=received(fact, here=True),
+                help="size axis 1 of the state from the batch in hand; batch_first does not apply to the state",
+                proven=not is_assumed(*sizes, *wanted),
+            )

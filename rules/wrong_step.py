@@ -1,0 +1,60 @@
+from collections.abc import Iterator
+
+from shapecheck.core.axes import Role, Weight
+from shapecheck.core.facts import (
+    StepPicked,
+)
+from shapecheck.core.findings import Change, Finding, Note, Repair, Severity
+from shapecheck.core.rule import Rule
+from shapecheck.core.sizes import number
+from shapecheck_rules._wording import because
+
+rule = Rule("wrong-step", Severity.ERROR)
+
+
+@rule.on(StepPicked)
+def not_the_last_step(fact: StepPicked) -> Iterator[Finding]:
+    if not fact.in_model and not fact.feeds_layer:
+        return
+    axis = fact.x.axes[fact.position]
+    claim = axis.reading(ignoring=fact, at_least=Weight.USE)
+    if claim is not None and claim.role is Role.BATCH:
+        yield _sample(fact, because(fact.position, claim))
+    elif claim is not None and claim.role is Role.LAYER:
+        yield from _inner_layer(fact)
+    elif axis.identity.padded_at is not None:
+        yield rule.finding(
+            fact.site,
+            "this takes the last position, which is padding for every sequence but the longest",
+            notes=[Note(axis.identity.padded_at, "shorter sequences are padded with zeros here")],
+            help="take each sequence's own last step, at lengths - 1, or use the layer's final state",
+            proven=False,
+        )
+
+
+def _sample(fact: StepPicked, proof: Note | None) -> Finding:
+    roles = [axis.role(Weight.USE) for axis in fact.x.axes]
+    wanted = next((position for position, role in enumerate(roles) if role in (Role.TIME, Role.LAYER)), None)
+    help, repair = "index the time axis instead", None
+    if wanted is not None:
+        help = f"index axis {wanted} instead: [{':, ' * wanted}-1]"
+        repair = Repair(f"index axis {wanted}", (Change("move-index", fact.site, (fact.position, wanted)),))
+    message = f"this takes the last sample of {fact.x!r}, not the last step"
+    return rule.finding(fact.site, message, notes=[proof], help=help, repair=repair)
+
+
+def _inner_layer(fact: StepPicked) -> Iterator[Finding]:
+    """Only the first layer's state is read, so the layers above it are never trained."""
+    if fact.source is None or fact.index != 0 or not fact.feeds_layer:
+        return
+    layer = fact.source.layer
+    depth = number(layer.depth) or 1
+    first = range(1 + bool(layer.bidirectional))
+    if depth > 1 and layer.bidirectional is not None and all(index in first for index in fact.source.layers_read):
+        yield rule.finding(
+            fact.site,
+            f"this takes the state of the first of {depth} layers, not of the last",
+            notes=[Note(layer.site, f"this {layer.name} stacks {depth} layers along axis 0 of its state")],
+            help="take [-1]; in a bidirectional layer, [-2] and [-1]",
+            proven=False,
+        )

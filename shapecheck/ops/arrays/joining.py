@@ -1,0 +1,203 @@
+"""Stacking and concatenating, and turning nested lists into arrays."""
+
+from collections.abc import Sequence
+
+from shapecheck.core.axes import Axis, Identity, Role, leaves
+from shapecheck.core.sizes import Size, Symbol, is_size, number, same, split_off, symbols
+from shapecheck.core.tensors import Column, Columns, Tensor, View, Walk, join_trails
+from shapecheck.ops.arrays.views import indices
+from shapecheck.ops.arrays.windows import mark_windows
+from shapecheck.ops.call import MAX_RANK, Call, Lost, as_tensor, narrow, position_in
+from shapecheck.ops.table import op
+from shapecheck.ops.values import Items, Many, Thing, Unknown, Value
+
+ITEM_RANK = 2  # guessed for a list's unknown items, so that their stack has the usual three axes
+
+
+def to_array(call: Call, value: Value, depth: int = 0) -> Tensor:
+    value = narrow(value)
+    if type(value) is Tensor:
+        return value
+    if depth > MAX_RANK:
+        raise Lost("the lists are nested too deeply")
+    if is_size(value) or isinstance(value, float | bool):
+        return Tensor((), call.library, fixed=number(value) is not None or not is_size(value))
+    if isinstance(value, Items | Many | tuple | list) or (isinstance(value, Thing) and value.kind == "Range"):
+        return stack_all(call, value, depth + 1)
+    return value.as_tensor(ITEM_RANK if depth else ITEM_RANK + 1) if isinstance(value, Unknown) else as_tensor(value)
+
+
+def stack_all(call: Call, values: Value, depth: int = 1) -> Tensor:
+    """The values as one array, along a new first axis."""
+    items = values if isinstance(values, Many) else call.host.iterate(values, call.site)
+    if isinstance(items, Many):
+        return stack_many(call, items, depth)
+    if not items:
+        return Tensor((Axis(0),), call.library, guessed=True)
+    arrays = _same_rank([to_array(call, item, depth) for item in items])
+    result = _common(arrays, None)
+    result.axes = (Axis(len(arrays)), *result.axes)
+    result.view = _side_by_side(arrays, result)
+    return result
+
+
+def stack_many(call: Call, many: Many, depth: int = 1) -> Tensor:
+    """Stack what a loop made. A slice whose start moves with the loop is a window."""
+    if is_size(many.element) and (line := split_off(many.element, many.index)) and line[0] != 0:
+        return indices(many.axis, line[1], line[0], call.library)
+    x = to_array(call, many.element, depth)
+    outer = many.axis
+    axes = [axis.resized(None) if many.index in symbols(axis.size) else axis for axis in x.axes]
+    renamed: dict[Identity, Identity] = {}
+    for position, axis in enumerate(axes):
+        stride = (split_off(axis.start, many.index) or (0, 0))[0]
+        if stride != 0 and not renamed and not (x.rank > 2 and same(stride, axis.size)):
+            outer, axes[position] = mark_windows(call, axis, outer, axis, stride)
+            renamed[axes[position].identity] = axis.identity
+    if any(outer.identity is axis.identity for axis in leaves(axes)):
+        outer = Axis(outer.size, shuffle=outer.shuffle)
+    result = Tensor((outer, *axes), call.library or x.library, x.guessed, trail=x.trail)
+    if x.view is not None:
+        walks = {**x.view.walks, **{new: x.view.walks[old] for new, old in renamed.items() if old in x.view.walks}}
+        result.view = _along_loop(x.view._replace(walks=walks), many.index, outer)
+    return result
+
+
+def _along_loop(view: View, index: Symbol, outer: Axis) -> View | None:
+    """The view of a stack, where `view` is that of the item at `index`."""
+    moving = [dimension for dimension, start in view.starts.items() if index in symbols(start)]
+    line = split_off(view.starts[moving[0]], index) if len(moving) == 1 else None
+    if line is None:
+        return None
+    walks = {**view.walks, outer.identity: Walk(moving[0], line[0])}
+    return view._replace(starts={**view.starts, moving[0]: line[1]}, walks=walks)
+
+
+def _same_rank(arrays: list[Tensor]) -> list[Tensor]:
+    rank = next((x.rank for x in arrays if not x.guessed), arrays[0].rank)
+    arrays = [as_tensor(x, rank) for x in arrays]
+    if any(x.rank != rank for x in arrays):
+        raise Lost("the arrays differ in rank")
+    return arrays
+
+
+def _common(arrays: Sequence[Tensor], joined: int | None) -> Tensor:
+    """A tensor with the best known of each axis; at `joined`, the sizes add up."""
+    axes = []
+    for position, candidates in enumerate(zip(*(x.axes for x in arrays), strict=True)):
+        data = [axis for x, axis in zip(arrays, candidates, strict=True) if not x.fixed] or candidates
+        best = max(data, key=lambda axis: bool(axis.identity.claims))
+        if position == joined:
+            total: Size = sum(axis.size for axis in candidates)
+            several = len(candidates) > 1 and (best.factors or all(axis.is_unit for axis in candidates))
+            best = Axis(total) if several else best.resized(total)
+            if any(axis.shuffle for axis in candidates) and best.shuffle:
+                best.shuffle = best.shuffle._replace(draw=None)
+        elif number(best.size) is None and (known := [a.size for a in candidates if number(a.size) is not None]):
+            best = best.resized(known[0])
+        axes.append(best)
+    guessed, fixed = all(x.guessed for x in arrays), all(x.fixed for x in arrays)
+    return Tensor(tuple(axes), arrays[0].library, guessed, fixed, trail=join_trails(x.trail for x in arrays))
+
+
+def _side_by_side(arrays: Sequence[Tensor], result: Tensor) -> View | None:
+    """Columns of one table that are stacked again, over the same rows, are still a view of it."""
+    views = [x.view for x in arrays if x.view and x.view.columns and x.view.columns.complete]
+    if len(views) < len(arrays) or any((v.source, v.starts) != (views[0].source, views[0].starts) for v in views):
+        return None
+    known: list[Column] = [column for view in views if view.columns for column in view.columns.known]
+    dimension = views[0].columns.dimension if views[0].columns else None
+    if dimension is None or len(known) != len(arrays):
+        return None
+    walks = {**views[0].walks, result.axes[0].identity: Walk(dimension, 1)}
+    return views[0]._replace(walks=walks, columns=Columns(dimension, tuple(known), complete=True))
+
+
+def _moved_first_axis(x: Tensor, dim: Value) -> Tensor:
+    position = position_in(x, dim)
+    return x.rearranged((*x.axes[1 : position + 1], x.axes[0], *x.axes[position + 1 :]))
+
+
+@op("numpy|torch|keras.ops|tensorflow: stack")
+def stack(call: Call) -> Value:
+    result = _moved_first_axis(stack_all(call, _parts(call)), call.get(1, "dim axis", 0))
+    result.library = call.library
+    return result
+
+
+def _parts(call: Call) -> Value:
+    parts = call.get(0, "tensors arrays tup values x xs")
+    if isinstance(parts, Unknown) and parts.tensor is None:
+        raise Lost(parts.why, parts.site)
+    return parts
+
+
+def concatenated(call: Call, parts: Value, dim: Value) -> Tensor:
+    items = call.host.iterate(parts, call.site)
+    if isinstance(items, Many):
+        stacked = stack_many(call, items)
+        piece = stacked.computed(stacked.axes[1:])
+        position = position_in(piece, dim)
+        inner = piece.axes[position]
+        if inner.is_unit:
+            return _with_axis(stacked if piece.rank == stacked.rank - 1 else piece, piece, position, stacked.axes[0])
+        original = to_array(call, items.element, 1).axes[position : position + 1]
+        source = original[0] if original and not inner.identity.window else inner
+        joined = (
+            source.resized(None)
+            if source.role() in (Role.BATCH, Role.ROW, Role.TIME)
+            else Axis(items.axis.size * inner.size if number(inner.size) else None)
+        )
+        if joined.shuffle or stacked.axes[0].shuffle:
+            joined = joined.shuffled(None, call.site)
+        return _with_axis(piece, piece, position, joined)
+    arrays = [to_array(call, item) for item in items]
+    arrays = [x for x in arrays if x.rank != 1 or number(x.axes[0].size) != 0] or arrays
+    if not arrays:
+        raise Lost("there is nothing to join")
+    if all(x.guessed for x in arrays):
+        position_in(arrays[0], dim)
+    arrays = _same_rank(arrays)
+    return _common(arrays, position_in(arrays[0], dim))
+
+
+def _with_axis(source: Tensor, piece: Tensor, position: int, axis: Axis) -> Tensor:
+    return source.rearranged((*piece.axes[:position], axis, *piece.axes[position + 1 :]))
+
+
+@op("torch: cat concat concatenate", "numpy|keras.ops: concatenate", "numpy|tensorflow: concat")
+def concatenate(call: Call) -> Value:
+    result = concatenated(call, _parts(call), call.get(1, "dim axis", 0))
+    result.library = call.library
+    return result
+
+
+@op("numpy: append")
+def append(call: Call) -> Value:
+    if call.get(2, "axis") is None:
+        return Tensor((Axis(),), "numpy")
+    return call.apply("numpy.concatenate", (call.get(0, "arr"), call.get(1, "values")), call.get(2, "axis"))
+
+
+@op("numpy|torch: vstack hstack column_stack dstack")
+def stack_by_habit(call: Call) -> Value:
+    """Each adds the axes that its inputs lack, then concatenates."""
+    items = call.host.iterate(_parts(call), call.site)
+    arrays = [to_array(call, item, 1) for item in ([items.element] if isinstance(items, Many) else items)]
+    ranks = {x.rank for x in arrays if not x.guessed}
+    if not ranks or (0 in ranks and call.verb != "hstack"):
+        raise Lost("the rank of the arrays is not known")
+    if ranks == {1} and call.verb in ("vstack", "column_stack") and not any(x.guessed for x in arrays):
+        return call.apply(f"{call.library}.stack", _parts(call), int(call.verb == "column_stack"))
+
+    def widened(x: Tensor) -> Tensor:
+        if call.verb == "hstack":
+            return x if x.rank else x.rearranged([Axis(1)])
+        axes = x.axes if x.rank > 1 else (*x.axes, Axis(1)) if call.verb == "column_stack" else (Axis(1), *x.axes)
+        return x.rearranged((*axes, Axis(1)) if call.verb == "dstack" and len(axes) == 2 else axes)
+
+    parts = (
+        Many(widened(arrays[0]), items.axis, items.index) if isinstance(items, Many) else tuple(map(widened, arrays))
+    )
+    dim = {"vstack": 0, "hstack": int(max(ranks) > 1), "column_stack": 1, "dstack": 2}[call.verb]
+    return call.apply(f"{call.library}.concatenate", parts, dim)

@@ -1,0 +1,47 @@
+"""A table whose columns are shifted copies of a series is a set of windows."""
+
+from itertools import pairwise
+
+from shapecheck.core.axes import Axis, Role, Windows, merge, proven
+from shapecheck.core.location import Site
+from shapecheck.core.sizes import number
+from shapecheck.core.tensors import Column, Tensor, Walk
+from shapecheck.ops.arrays.views import moved
+
+
+def table_values(table: Tensor, site: Site) -> Tensor:
+    """The values of a table, with a time axis where its columns are lags."""
+    view = table.own_view()
+    plain = table.rearranged(table.axes)
+    if table.rank != 2 or view.columns is None or not view.columns.complete:
+        return plain
+    columns = view.columns.known
+    keys = list(dict.fromkeys(column.key for column in columns))
+    leads = list(dict.fromkeys(number(column.lead) for column in columns))
+    known = [lead for lead in leads if lead is not None]
+    steps = {later - earlier for earlier, later in pairwise(known)}
+    rows = view.walks.get(table.axes[0].identity)
+    if rows is None or len(known) < len(leads) or len(steps) != 1 or len(keys) * len(known) != len(columns):
+        return plain
+
+    time = proven(Role.TIME, len(known), site, "these columns are shifted copies of a series")
+    feature = proven(Role.FEATURE, len(keys), site, "this table has lags of that many series")
+    order = [(column.key, number(column.lead)) for column in columns]
+    if order == [(key, lead) for lead in known for key in keys]:
+        lags = merge([time, feature])
+    elif order == [(key, lead) for key in keys for lead in known]:
+        lags = merge([feature, time])
+    else:
+        return plain
+    samples = proven(Role.BATCH, table.axes[0].size, site, "each row of this table holds one window")
+    samples = Axis(samples.size, samples.identity, shuffle=table.axes[0].shuffle)
+    samples.identity.window = Windows(site, len(known), 1)
+    walks = {
+        samples.identity: rows,
+        time.identity: Walk(rows.dimension, steps.pop()),
+        feature.identity: Walk(view.columns.dimension, 1),
+    }
+    unshifted = view.columns._replace(known=tuple(Column(key, key) for key in keys))
+    result = table.rearranged((samples, lags))
+    result.view = moved(view, rows.dimension, known[0])._replace(walks=walks, columns=unshifted)
+    return result

@@ -1,0 +1,185 @@
+"""Works out which axes a reshape makes, from the factors of the old ones in memory order."""
+
+from itertools import combinations
+from typing import NamedTuple
+
+from shapecheck.core.axes import Axis, Identity, Role, Weight, leaves, merge
+from shapecheck.core.declarations import role_named
+from shapecheck.core.location import Site
+from shapecheck.core.sizes import (
+    Form,
+    Size,
+    ancestry,
+    differ,
+    exact_quotient,
+    lone_symbol,
+    number,
+    product,
+    resolve,
+    same,
+    symbols,
+)
+from shapecheck.ops.arrays.creation import axis_of
+
+MAX_SEARCHED = 7
+
+
+class Regrouping(NamedTuple):
+    axes: tuple[Axis, ...]
+    splits: tuple[tuple[Axis, tuple[Axis, ...]], ...] = ()  # an old factor, and the parts it became
+    whole: bool = True  # every old factor was accounted for
+    displaced: tuple[Axis, ...] = ()  # factors that the new shape names out of their order
+    by_name: bool = False
+
+
+def regroup(old: tuple[Axis, ...], sizes: list[Size], site: Site) -> Regrouping:
+    factors = [leaf for leaf in leaves(old) if not leaf.is_unit]
+    wanted = _fill_wildcard(factors, sizes)
+    made: dict[int, Axis] = {}
+    for position, size in enumerate(wanted):
+        if size is not None and number(size) == 1:
+            made[position] = axis_of(size, site)
+    open_positions = [position for position in range(len(wanted)) if position not in made]
+    splits: list[tuple[Axis, tuple[Axis, ...]]] = []
+
+    for end in (0, -1):
+        while factors and open_positions:
+            taken = _take(factors, [wanted[position] for position in open_positions], end)
+            if taken is None:
+                break
+            group = [factors.pop(end) for _ in range(taken[0])][:: end or 1]
+            positions = [open_positions.pop(end) for _ in range(taken[1])][:: end or 1]
+            parts = _become(group, [wanted[position] for position in positions], site, splits)
+            made.update(zip(positions, parts, strict=True))
+
+    rest = [wanted[position] for position in open_positions]
+    whole, by_name = True, False
+    displaced: tuple[Axis, ...] = ()
+    if 1 in (len(rest), len(factors)) and rest and factors:
+        parts = _become(factors, rest, site, splits)
+    elif groups := _out_of_order(factors, rest, [sizes[position] for position in open_positions]):
+        parts = [merge(group) for group in groups]
+        named = [leaf for group in groups for leaf in group]
+        displaced = tuple(leaf for leaf, other in zip(factors, named, strict=True) if leaf is not other)
+        by_name = any(_names(sizes[position], leaf) for position in open_positions for leaf in displaced)
+        whole = False
+    else:
+        whole = not factors and not rest
+        parts = [Axis() if size is None else _new(size, made, site) for size in rest]
+    made.update(zip(open_positions, parts, strict=True))
+    return Regrouping(tuple(made[p] for p in range(len(wanted))), tuple(splits), whole, displaced, by_name)
+
+
+def _fill_wildcard(factors: list[Axis], sizes: list[Size]) -> list[Size | None]:
+    known = [size for size in sizes if number(size) != -1]
+    missing = exact_quotient(resolve(product(leaf.size for leaf in factors)), resolve(product(known)))
+    return [missing if number(size) == -1 else size for size in sizes]
+
+
+def _new(size: Size, made: dict[int, Axis], site: Site) -> Axis:
+    axis = axis_of(size, site)
+    return Axis(size) if any(axis.identity is other.identity for other in made.values()) else axis
+
+
+def _owner(size: Size | None) -> Identity | None:
+    named = lone_symbol(size)
+    return named.axis.identity if named and named.axis else None
+
+
+def _names(size: Size, leaf: Axis) -> bool:
+    """Whether `size` mentions this very axis, or the name that its size was given by."""
+    if not isinstance(size, Form):
+        return False
+    own = set(symbols(leaf.size))
+    return any(each in own or (each.axis is not None and each.axis.identity is leaf.identity) for each in symbols(size))
+
+
+def _fits(size: Size | None, group: list[Axis], factors: list[Axis]) -> bool:
+    """Whether `size` is the product of `group`, and was not read from another of the factors."""
+    if size is None:
+        return False
+    if not same(size, product(leaf.size for leaf in group)):
+        return len(group) == 1 and _is_called_after(size, group[0])
+    owner = _owner(size)
+    return not any(leaf.identity is owner and leaf not in group for leaf in factors)
+
+
+def _is_called_after(size: Size, leaf: Axis) -> bool:
+    """A size called `seq_len` stands for the time axis, unless their values are known and differ."""
+    named = lone_symbol(size)
+    role = role_named(named.name) if named and len(named.name) > 1 else None
+    unknown = number(size) is None or number(leaf.size) is None
+    return role in (Role.BATCH, Role.TIME) and unknown and role is leaf.role(Weight.DEFAULT)
+
+
+def _take(factors: list[Axis], wanted: list[Size | None], end: int) -> tuple[int, int] | None:
+    """How many factors and sizes at one end make up the same block of memory."""
+    factors, wanted = factors[:: end or 1], wanted[:: end or 1]
+    for count in range(1, len(factors) + 1):
+        if _fits(wanted[0], factors[:count], factors):
+            return count, 1
+    for count in range(2, len(wanted) + 1):
+        sizes = [size for size in wanted[:count] if size is not None]
+        foreign = any(_owner(size) is leaf.identity for size in sizes for leaf in factors[1:])
+        if len(sizes) == count and not foreign and same(product(sizes), factors[0].size):
+            return 1, count
+    return None
+
+
+def _become(
+    group: list[Axis], sizes: list[Size | None], site: Site, splits: list[tuple[Axis, tuple[Axis, ...]]]
+) -> list[Axis]:
+    """The axes that a block of memory becomes: one merged axis, or the parts of one factor."""
+    if len(sizes) == 1:
+        axis, size = merge(group), sizes[0]
+        if len(group) > 1:
+            _inherit_batch(axis, site)
+        if size is not None and number(axis.size) is None and not same(axis.size, size):
+            return [Axis(size, axis.identity, axis.factors, axis.shuffle, axis.start)]
+        return [axis]
+    (whole,) = group
+    parts = [Axis() if size is None else axis_of(size, site) for size in sizes]
+    for position, part in enumerate(parts):
+        if _owner(sizes[position]) is None or part.identity is whole.identity:
+            hints = part.identity.claims if part.identity is not whole.identity else []
+            parts[position] = Axis(part.size, Identity(part.size, part_of=whole.identity))
+            parts[position].identity.claims += hints
+    if (claim := whole.reading(at_least=Weight.EVIDENCE)) and claim.role is Role.TIME:
+        parts[0].identity.claims.append(claim)
+    splits.append((whole, tuple(parts)))
+    return parts
+
+
+def _inherit_batch(merged: Axis, site: Site) -> None:
+    """Whatever is folded together with the batch is a batch too."""
+    for leaf in merged.factors:
+        claim = leaf.reading()
+        if claim and claim.role is Role.BATCH and claim.weight is not Weight.DEFAULT:
+            merged.claim(Role.BATCH, min(claim.weight, Weight.USE), site, "this reshape folds the batch into it")
+
+
+def _out_of_order(factors: list[Axis], wanted: list[Size | None], written: list[Size]) -> list[list[Axis]] | None:
+    """The factors that each size stands for, if the sizes are the old ones in another order."""
+    if not 2 <= len(factors) <= MAX_SEARCHED or not 2 <= len(wanted) <= len(factors):
+        return None
+    # `T // 2` where T stood regroups neighbouring steps on purpose, whatever else it equals.
+    first = {each.axis.identity for each in ancestry(written[0]) if each.axis}
+    if factors[0].identity in first and _owner(written[0]) is None:
+        return None
+    remaining = list(factors)
+    groups: list[list[Axis] | None] = [None] * len(wanted)
+    for count in (1, 2, 3):
+        for position, size in enumerate(wanted):
+            if groups[position] is None and number(written[position]) != -1:
+                fitting = [list(group) for group in combinations(remaining, count) if _fits(size, list(group), factors)]
+                groups[position] = group = fitting[0] if fitting else None
+                remaining = [leaf for leaf in remaining if leaf not in (group or ())]
+    unmatched = [position for position, group in enumerate(groups) if group is None]
+    if len(unmatched) != bool(remaining):
+        return None
+    if unmatched:
+        size = wanted[unmatched[0]]
+        if size is not None and differ(size, product(leaf.size for leaf in remaining)):
+            return None
+        groups[unmatched[0]] = remaining
+    return [group or [] for group in groups]

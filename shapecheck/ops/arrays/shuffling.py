@@ -1,0 +1,124 @@
+"""Random orders. Inputs and targets stay in step only if they go through the same draws."""
+
+from shapecheck.core.axes import Axis
+from shapecheck.core.facts import WindowsDealt
+from shapecheck.core.findings import Note
+from shapecheck.core.location import Site
+from shapecheck.core.sizes import Size, is_size, number, resolve, spell, symbol
+from shapecheck.core.tensors import Tensor
+from shapecheck.ops.arrays.creation import RANDOM, axis_of, shaped
+from shapecheck.ops.arrays.joining import to_array
+from shapecheck.ops.arrays.views import indices, narrowed
+from shapecheck.ops.call import Call, Lost, as_list, as_size
+from shapecheck.ops.lists import along
+from shapecheck.ops.table import op
+from shapecheck.ops.values import Items, Many, Thing, Unknown, Value
+
+
+def seeded(seed: Value) -> object:
+    """A token that is equal for equal seeds, or a new one if there is no seed."""
+    return object() if seed is None else resolve(seed) if is_size(seed) else id(seed)
+
+
+@op("numpy.random: default_rng RandomState", "random: Random")
+def generator(call: Call) -> Value:
+    return Thing("Generator", call.site, {"state": (seeded(call.get(0, "seed")), 0)})
+
+
+@op(
+    "numpy.random|random|Generator: seed", "torch: manual_seed", "numpy.random|Generator: set_state", "random: setstate"
+)
+def reseed(call: Call) -> Value:
+    own = call.name.startswith("Generator.")
+    state = (None if "state" in call.verb else seeded(call.get(int(own), "seed a")), 0)
+    if own:
+        call.get(0).fields["state"] = state
+    else:
+        call.host.seed = state
+    return None
+
+
+def draw(call: Call) -> object:
+    """A token for the next random draw, or None if it may repeat an earlier one in a way that is not followed."""
+    own = call.name.startswith("Generator.")
+    seed, count = call.get(0).fields["state"] if own else call.host.seed or ("unseeded", 0)
+    if own:
+        call.get(0).fields["state"] = seed, count + 1
+    else:
+        call.host.seed = seed, count + 1
+    return None if seed is None else (seed, count)
+
+
+def irregular(call: Call, token: object) -> Size:
+    """The symbol that stands for the steps between the positions that a draw picks."""
+    return symbol() if token is None else call.host.draws.setdefault(token, symbol())
+
+
+def shuffled(call: Call, x: Tensor, token: object, size: Size | None = None) -> Tensor:
+    if not x.axes:
+        raise Lost("there is nothing to shuffle")
+    axis = x.axes[0].shuffled(token, call.site)
+    result = x.rearranged((axis if size is None else axis.resized(size), *x.axes[1:]))
+    result.view = narrowed(result.view, axis, 0, axis.size, irregular(call, token))
+    return result
+
+
+def reordered(call: Call, many: Many, token: object) -> Many:
+    return along(many, many.axis.shuffled(token, call.site), 0, irregular(call, token))
+
+
+@op(f"{RANDOM}|random: shuffle")
+def shuffle_in_place(call: Call) -> Value:
+    x = call.get(int(call.name.startswith("Generator.")), "x")
+    token = draw(call)
+    if isinstance(x, Tensor):
+        result = shuffled(call, x, token)
+        x.axes, x.view = result.axes, result.view
+    elif isinstance(x, Items) and x.many:
+        x.many = reordered(call, x.many, token)
+    elif isinstance(x, Items) and len(x.known) > 1:
+        x.known[:] = [Unknown("the list is shuffled", call.site) for _ in x.known]
+    return None
+
+
+@op(f"{RANDOM}: permutation", "torch: randperm")
+def permutation(call: Call) -> Value:
+    x = call.get(int(call.name.startswith("Generator.")), "x n")
+    if is_size(x) or (isinstance(x, Unknown) and (x.size is not None or call.verb == "randperm")):
+        x = indices(Axis(as_size(x)), 0, 1, call.library or "numpy")
+    return shuffled(call, to_array(call, x), draw(call))
+
+
+@op(f"{RANDOM}: randint integers choice", "torch: randint", "random: randint randrange")
+def random_integers(call: Call) -> Value:
+    first = int(call.name.startswith("Generator."))
+    if call.library == "torch":
+        shape = call.kwargs.get("size", call.args[-1] if call.args else None)
+    else:
+        shape = call.get(first + (1 if call.verb == "choice" else 2), "size") if call.name[:7] != "random." else None
+    if call.verb == "choice" and not is_size(call.get(first, "a")):
+        raise Lost("the values to choose from are not followed")
+    if shape is None:
+        return symbol()
+    if isinstance(shape, Unknown) and call.library == "torch":
+        raise Lost("the shape is not known")
+    sizes = as_list(shape)
+    if len(sizes) != 1:
+        result = shaped(call, sizes)
+        result.library = call.library or "numpy"
+        return result
+    result = indices(axis_of(as_size(sizes[0]), call.site), 0, symbol(), call.library or "numpy")
+    result.fixed = False
+    return result
+
+
+def note_dealt(call: Call, samples: Axis, site: Site | None = None) -> None:
+    """`samples` is split at random between training and validation."""
+    windows = samples.identity.window
+    if windows is None:
+        return
+    stride, length = number(windows.stride), number(windows.length)
+    if (stride == 1 and length != 1) or (stride is not None and length is not None and stride < length):
+        size = f"of {spell(windows.length)} rows " if spell(windows.length) != "?" else ""
+        proof = f"windows {size}start {stride} row{'s' * (stride != 1)} apart, so neighbours share most of their rows"
+        call.emit(WindowsDealt(site or call.site, proof, (Note(windows.site, "the overlapping windows are cut here"),)))

@@ -1,0 +1,41 @@
+"""What taking or pooling one axis of a sequence layer's output says about that axis."""
+
+from shapecheck.core.axes import Role, Weight
+from shapecheck.core.facts import LayerInput, StepPicked
+from shapecheck.core.layers import Kind
+from shapecheck.core.sizes import Size, number, same
+from shapecheck.core.tensors import Tensor, upstream
+from shapecheck.ops.call import Call, after
+
+
+def sequence_source(x: Tensor, position: int) -> LayerInput | None:
+    """The latest recurrent or attention layer that this axis of `x` came out of."""
+    identity = x.axes[position].identity
+    if not identity.claims:
+        return None
+    for fact in upstream(x.trail):
+        if not isinstance(fact, LayerInput) or fact.layer.kind not in (Kind.RECURRENT, Kind.ATTENTION):
+            continue
+        if any(axis.identity is identity for axis in fact.x.axes[:-1]) or identity.claims[0].by is fact:
+            return fact
+    return None
+
+
+def note_pick(call: Call, x: Tensor, position: int, index: Size, result: Tensor) -> Tensor:
+    axis = x.axes[position]
+    if x.rank != 3 or x.trail is None or axis.is_unit:
+        return result
+    known = -1 if same(index, axis.size - 1) else number(index)
+    source = sequence_source(x, position)
+    if source and axis.role() is Role.LAYER:
+        source.layers_read.append(known)
+    elif known != -1 or not (source or axis.identity.padded_at):
+        if known == 0 and source and source.layer.kind is Kind.ATTENTION:
+            axis.claim(Role.TIME, Weight.HINT, call.site, "its first position is taken here, as a summary token is")
+        return result
+    if known is None:
+        return result
+    fact = call.emit(StepPicked(call.site, x, position, known, source, call.host.entry is not None), x)
+    if axis.role() is not Role.LAYER:
+        axis.claim(Role.TIME, Weight.INTENT, call.site, "its last position is taken here, as the last step is", fact)
+    return after(fact, result)

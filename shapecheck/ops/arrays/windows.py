@@ -1,0 +1,77 @@
+"""Windows cut from a series: the evidence that one axis is samples and another is time."""
+
+from shapecheck.core.axes import Axis, Role, Weight, Windows, proven
+from shapecheck.core.facts import TimeDisordered
+from shapecheck.core.findings import Note
+from shapecheck.core.sizes import Size, ancestry, floor_divide, number, sign
+from shapecheck.core.tensors import Tensor
+from shapecheck.ops.arrays.views import rewalked
+from shapecheck.ops.call import Call, Lost, as_list, as_size, position_in
+from shapecheck.ops.table import op
+from shapecheck.ops.values import Value
+
+
+def mark_windows(call: Call, series: Axis, outer: Axis, inner: Axis, stride: Size) -> tuple[Axis, Axis]:
+    """Give roles to two axes that both run along `series`, `outer` in steps of `stride`.
+
+    Stacking a few long slices, one for each lag, is the transpose of stacking many short windows.
+    """
+    if series.role() in (Role.BATCH, Role.FEATURE) or series.role(Weight.USE) is not series.role():
+        return Axis(outer.size), Axis(inner.size)  # pieces of a batch, or a model's own unfolding
+    lagged = _grows_with(inner.size, series) and not _grows_with(outer.size, series)
+    if number(stride) == 1 and 1 < (number(outer.size) or 0) < (number(inner.size) or 0):
+        lagged = True
+    many, few = (inner, outer) if lagged else (outer, inner)
+    if call.host.entry is not None:
+        return Axis(outer.size), Axis(inner.size)
+    samples = proven(Role.BATCH, many.size, call.site, "windows are stacked there")
+    samples.shuffle = many.shuffle
+    samples.identity.window = Windows(call.site, few.size, 1 if lagged else stride)
+    steps = proven(Role.TIME, few.size, call.site, "each window's rows lie there")
+    shuffle = series.shuffle
+    if shuffle and shuffle.draw is not None and not few.is_unit and number(stride) == 1:
+        notes = (Note(call.site, "the windows are cut here"),)
+        call.emit(TimeDisordered(shuffle.site, "shuffled", "the rows are put in random order first", notes=notes))
+    return (steps, samples) if lagged else (samples, steps)
+
+
+def _grows_with(size: Size, series: Axis) -> bool:
+    lengths = ancestry(series.identity.extent)
+    return any(each.axis.identity is series.identity if each.axis else each in lengths for each in ancestry(size))
+
+
+def slide(call: Call, x: Tensor, position: int, width: Size, stride: Size) -> Tensor:
+    """Windows along one axis, with their steps as a new last axis."""
+    series = x.axes[position]
+    count = floor_divide(series.length - width, stride) + 1
+    if sign(count) == -1:
+        raise Lost("the window is longer than the series")
+    samples, steps = Axis(count), Axis(width)
+    if position == 0 and x.rank <= 2 and series.role() is not Role.BATCH and call.host.entry is None:
+        samples, steps = mark_windows(call, series, Axis(), steps, stride)
+        samples = samples.resized(count)
+    result = x.rearranged((*x.axes[:position], samples, *x.axes[position + 1 :], steps))
+    result.view = rewalked(result.view, series, {samples.identity: stride, steps.identity: 1})
+    result.fixed = False
+    return result
+
+
+@op("Tensor: unfold")
+def unfold(call: Call) -> Value:
+    x = call.tensor()
+    return slide(call, x, position_in(x, call.get(1, "dimension")), call.size(2, "size"), call.size(3, "step"))
+
+
+@op("numpy.lib.stride_tricks: sliding_window_view")
+def sliding_window_view(call: Call) -> Value:
+    widths, dims = as_list(call.get(1, "window_shape")), call.get(2, "axis")
+    x = call.apply("numpy.asarray", call.tensor(rank=len(widths) if dims is None else 2))
+    if not isinstance(x, Tensor) or (dims is None and len(widths) != x.rank):
+        raise Lost("the window's shape does not fit the array")
+    positions = list(range(x.rank)) if dims is None else [position_in(x, dim) for dim in as_list(dims)]
+    for position, width in zip(positions, map(as_size, widths), strict=False):
+        if position and number(width - x.axes[position].size) == 0:  # all the columns at once
+            x = x.rearranged((*x.axes[:position], Axis(1), *x.axes[position + 1 :], x.axes[position]))
+        else:
+            x = slide(call, x, position, width, 1)
+    return x

@@ -1,0 +1,339 @@
+"""Keras layers. They all read their batch first."""
+
+from collections.abc import Callable
+
+from shapecheck.core.axes import Axis, Role, Weight, merge, proven
+from shapecheck.core.facts import Collapsed
+from shapecheck.core.layers import Kind, Layer, Layout
+from shapecheck.core.sizes import Size, floor_divide, number
+from shapecheck.core.tensors import Tensor
+from shapecheck.ops.arrays.creation import axis_of
+from shapecheck.ops.arrays.elementwise import broadcast
+from shapecheck.ops.arrays.joining import concatenated
+from shapecheck.ops.arrays.ordering import permuted
+from shapecheck.ops.arrays.reduction import normalised
+from shapecheck.ops.arrays.reshaping import flattened, reshaped
+from shapecheck.ops.call import MAX_RANK, Call, Lost, after, as_list, as_size, as_tensor
+from shapecheck.ops.modules import features, module, produce, receive, slid
+from shapecheck.ops.table import op
+from shapecheck.ops.torch.layers import embed
+from shapecheck.ops.values import Shape, Thing, Unknown, Value
+
+
+def placeholder(call: Call, shape: Value, with_batch: bool = False) -> Tensor:
+    """The symbolic input that a declared shape stands for."""
+    if isinstance(shape, Unknown) or shape is None or (isinstance(shape, Shape) and shape.tensor.guessed):
+        x = Unknown("the declared shape is not known", call.site).as_tensor(3)
+        sizes: list[Value] = []
+    else:
+        sizes = as_list(shape)[with_batch:]
+        if len(sizes) >= MAX_RANK:
+            raise Lost("the input has too many axes")
+        x = Tensor(
+            (Axis(), *(Axis() if size is None else axis_of(as_size(size), call.site) for size in sizes)), "keras"
+        )
+    x.axes = (proven(Role.BATCH, None, call.site, "Keras puts the batch there"), *x.axes[1:])
+    return x
+
+
+def declared_input(built: Call) -> Tensor | None:
+    """The input that a first layer declares with its keywords."""
+    for name in ("input_shape", "shape", "batch_input_shape", "batch_shape"):
+        if built.kwargs.get(name) is not None and (name != "shape" or "Input" in built.verb):
+            return placeholder(built, built.get(None, name), name.startswith("batch"))
+    if "input_dim" in built.kwargs and built.verb != "Embedding":
+        steps = [built.get(None, "input_length")] if built.verb != "Dense" else []
+        return placeholder(built, (*steps, built.get(None, "input_dim")))
+    return None
+
+
+def keras_layer(built: Call, forward: Callable[[Call], Value], layer: Layer | None = None, **fields: Value) -> Thing:
+    """A layer whose facts point at the line that built it, which is where Keras code is changed."""
+
+    def at_layer(call: Call) -> Value:
+        return forward(Call(call.host, built.name, call.args, call.kwargs, built.site))
+
+    return module(built, at_layer, layer, declared=declared_input(built), **fields)
+
+
+@op("keras|keras.layers: Input", "keras.layers: InputLayer")
+def keras_input(call: Call) -> Value:
+    x = placeholder(call, call.get(0)) if call.args else declared_input(call) or placeholder(call, None)
+    call.host.inputs[x] = call.site
+    return x
+
+
+@op("keras.layers: LSTMCell GRUCell SimpleRNNCell")
+def cell(built: Call) -> Value:
+    return Thing(
+        "KerasCell", built.site, {"units": built.size(0, "units"), "states": 1 + built.verb.startswith("LSTM")}
+    )
+
+
+@op("keras.layers: LSTM GRU SimpleRNN CuDNNLSTM CuDNNGRU RNN")
+def recurrent(built: Call) -> Value:
+    units: Size | None = built.size(0, "units output_dim")
+    states = 1 + built.verb.endswith("LSTM")
+    if built.verb == "RNN":
+        inner = built.get(0, "cell")
+        known = isinstance(inner, Thing) and inner.kind == "KerasCell"
+        units, states = (inner.fields["units"], inner.fields["states"]) if known else (None, 0)
+    layout = Layout.BATCH_FIRST if built.flag(None, "time_major") is False and states else Layout.UNKNOWN
+    layer = Layer(built.verb, Kind.RECURRENT, "keras", built.site, layout, units=units)
+    layer.returns_sequences = built.flag(1 if built.verb == "RNN" else None, "return_sequences")
+    return _recurrent_module(
+        built,
+        layer,
+        states if built.flag(None, "return_state") else 0,
+        built.flag(None, "return_state") is None or not states,
+    )
+
+
+def _recurrent_module(built: Call, layer: Layer, states: int, unsure: bool, width: int = 1) -> Thing:
+    def forward(call: Call) -> Value:
+        given = call.get(0, "inputs sequences")
+        if unsure:
+            raise Lost("what the layer returns is not known")
+        x = as_tensor(as_list(given)[0] if not isinstance(given, Tensor | Unknown) and as_list(given) else given, 3)
+        fact = receive(call, layer, x)
+        if layer.returns_sequences is None or layer.layout is Layout.UNKNOWN or not x.axes:
+            raise Lost("whether the layer returns sequences is not known")
+        steps = (x.axes[1] if x.rank == 3 else Axis(),) if layer.returns_sequences else ()
+        size = None if layer.units is None else layer.units * width
+        output = produce(fact, (x.axes[0], *steps, features(call, size, layer)))
+        finals = [produce(fact, (x.axes[0], features(call, layer.units, layer))) for _ in range(states)]
+        return (output, *finals) if states else output
+
+    return keras_layer(built, forward, layer, settings=built, states=states, unsure=unsure)
+
+
+@op("keras.layers: Bidirectional")
+def bidirectional(built: Call) -> Value:
+    inner, mode = built.get(0, "layer"), built.get(1, "merge_mode", "concat")
+    if not isinstance(inner, Thing) or inner.layer is None or "states" not in inner.fields or not isinstance(mode, str):
+        raise Lost("the wrapped layer is not known")
+    inner.layer.bidirectional = True
+    fields = inner.fields
+    thing = _recurrent_module(
+        fields["settings"], inner.layer, 2 * fields["states"], fields["unsure"], 1 + (mode == "concat")
+    )
+    thing.fields["declared"] = declared_input(built) or fields["declared"]
+    return thing
+
+
+@op("keras.layers: Dense")
+def dense(built: Call) -> Value:
+    layer = Layer("Dense", Kind.DENSE, "keras", built.site, units=built.size(0, "units output_dim"))
+
+    def forward(call: Call) -> Value:
+        x = call.tensor()
+        return produce(receive(call, layer, x), (*x.axes[:-1], features(call, layer.units, layer)), x.guessed)
+
+    return keras_layer(built, forward, layer)
+
+
+@op("keras.layers: Embedding")
+def embedding(built: Call) -> Value:
+    layer = Layer("Embedding", Kind.OTHER, "keras", built.site, units=built.size(1, "output_dim"))
+    return keras_layer(built, lambda call: embed(call, layer), layer)
+
+
+def _length(built: Call, axis: Axis, kernel: Value, stride: Value, padding: Value) -> Axis:
+    size, step = (as_size(as_list(value)[0]) for value in (kernel, stride))
+    if padding in ("same", "causal"):
+        return axis if number(step) == 1 else axis.resized(floor_divide(axis.size + step - 1, step))
+    dilation = as_size(as_list(built.get(None, "dilation_rate", 1))[0])
+    return axis.resized(slid(axis.size, size, step, 0, dilation) if padding == "valid" else None)
+
+
+def _channels_last(built: Call) -> None:
+    if built.get(None, "data_format") not in (None, "channels_last"):
+        raise Lost("only channels_last is followed")
+
+
+@op("keras.layers: Conv1D Convolution1D SeparableConv1D")
+def convolution(built: Call) -> Value:
+    layer = Layer(
+        built.verb, Kind.CONVOLUTION, "keras", built.site, Layout.BATCH_FIRST, units=built.size(0, "filters nb_filter")
+    )
+
+    def forward(call: Call) -> Value:
+        _channels_last(built)
+        x = call.tensor(rank=3)
+        fact = receive(call, layer, x)
+        settings = (
+            built.get(1, "kernel_size filter_length"),
+            built.get(2, "strides", 1),
+            built.get(3, "padding border_mode", "valid"),
+        )
+        steps = _length(built, x.axes[-2], *settings) if x.rank > 2 else Axis()
+        return produce(fact, (*x.axes[: max(x.rank - 2, 1)], steps, features(call, layer.units, layer)))
+
+    return keras_layer(built, forward, layer)
+
+
+@op("keras.layers: MaxPooling1D AveragePooling1D MaxPool1D AvgPool1D")
+def pooling(built: Call) -> Value:
+    def forward(call: Call) -> Value:
+        _channels_last(built)
+        x, size = call.tensor(rank=3), built.get(0, "pool_size pool_length", 2)
+        if x.rank != 3:
+            raise Lost(f"the input has {x.rank} axes")
+        steps = _length(built, x.axes[1], size, built.get(1, "strides") or size, built.get(2, "padding", "valid"))
+        return x.computed((x.axes[0], steps, x.axes[2]))
+
+    return keras_layer(built, forward)
+
+
+@op("keras.layers: GlobalMaxPooling1D GlobalAveragePooling1D GlobalMaxPool1D GlobalAvgPool1D")
+def global_pooling(built: Call) -> Value:
+    def forward(call: Call) -> Value:
+        _channels_last(built)
+        x, keep = call.tensor(rank=3), built.flag(None, "keepdims")
+        if x.rank != 3 or keep is None:
+            raise Lost("the result's rank is not known")
+        result = x.computed((x.axes[0], *([Axis(1)] if keep else []), x.axes[2]))
+        result.guessed = False
+        return after(call.emit(Collapsed(call.site, x.axes[1:2], built.verb), x), result)
+
+    return keras_layer(built, forward)
+
+
+@op("keras.layers: Conv2D Convolution2D MaxPooling2D MaxPool2D AveragePooling2D")
+def image_layer(built: Call) -> Value:
+    def forward(call: Call) -> Value:
+        _channels_last(built)
+        x = call.tensor(rank=4)
+        if x.rank != 4:
+            raise Lost(f"the input has {x.rank} axes")
+        channels = features(call, built.size(0, "filters")) if "Conv" in built.verb else x.axes[3]
+        return x.computed((x.axes[0], x.axes[1].resized(None), x.axes[2].resized(None), channels))
+
+    return keras_layer(built, forward)
+
+
+@op(
+    "keras.layers: Dropout SpatialDropout1D GaussianNoise GaussianDropout AlphaDropout Activation ReLU LeakyReLU PReLU ELU",
+    "keras.layers: BatchNormalization LayerNormalization Normalization Rescaling Masking Identity",
+)
+def shape_keeping(built: Call) -> Value:
+    return keras_layer(built, lambda call: call.tensor().rearranged(call.tensor().axes))
+
+
+@op("keras.layers: Softmax")
+def softmax(built: Call) -> Value:
+    return keras_layer(
+        built, lambda call: normalised(call, call.tensor(), built.get(0, "axis", -1), "Softmax", built.site)
+    )
+
+
+@op("keras.layers: Flatten")
+def flatten(built: Call) -> Value:
+    def forward(call: Call) -> Value:
+        x = call.tensor()
+        result = flattened(call, x, 1) if x.rank > 1 else x.computed((*x.axes, Axis(1)))
+        return after(call.emit(Collapsed(call.site, x.axes[1:], "Flatten"), x), result) if x.rank > 2 else result
+
+    return keras_layer(built, forward)
+
+
+@op("keras.layers: Reshape")
+def reshape(built: Call) -> Value:
+    def forward(call: Call) -> Value:
+        x, shape = call.tensor(), built.get(0, "target_shape")
+        if isinstance(shape, Unknown) or not x.axes:
+            raise Lost("the target shape is not known")
+        batch = Axis(identity=x.axes[0].identity)  # whole, even where the batch was folded with time
+        result = reshaped(call, x.rearranged((batch, *x.axes[1:])), [batch.length, *map(as_size, as_list(shape))])
+        result.axes = (x.axes[0], *result.axes[1:])
+        return result
+
+    return keras_layer(built, forward)
+
+
+@op("keras.layers: Permute")
+def permute(built: Call) -> Value:
+    def forward(call: Call) -> Value:
+        order = [0, *(number(dim) or 0 for dim in as_list(built.get(0, "dims")))]
+        return permuted(call.tensor(rank=len(order)), order)
+
+    return keras_layer(built, forward)
+
+
+@op("keras.layers: RepeatVector")
+def repeat_vector(built: Call) -> Value:
+    def forward(call: Call) -> Value:
+        x = call.tensor(rank=2)
+        if x.rank != 2:
+            raise Lost(f"the input has {x.rank} axes")
+        steps = Axis(built.size(0, "n")).claim(Role.TIME, Weight.USE, built.site, "RepeatVector makes steps there")
+        return Tensor((x.axes[0], steps, x.axes[1]), "keras", trail=x.trail)
+
+    return keras_layer(built, forward)
+
+
+@op("keras.layers: TimeDistributed")
+def time_distributed(built: Call) -> Value:
+    inner = built.get(0, "layer")
+    layer = Layer("TimeDistributed", Kind.OTHER, "keras", built.site)
+
+    def forward(call: Call) -> Value:
+        x = call.tensor()
+        fact = receive(call, layer, x)
+        if x.rank < 3:
+            raise Lost(f"the input has {x.rank} axes")
+        step = x.computed((Axis(merge(x.axes[:2]).size), *x.axes[2:]))
+        result = as_tensor(call.host.call(inner, (step,), {}, call.site))
+        fact.output = result.computed((*x.axes[:2], *result.axes[1:]))
+        return fact.output
+
+    return keras_layer(built, forward, layer)
+
+
+@op("keras.layers: Lambda")
+def lambda_layer(built: Call) -> Value:
+    return keras_layer(built, lambda call: call.host.call(built.get(0, "function"), call.args[:1], {}, call.site))
+
+
+def _merged(call: Call, settings: Call, axis_position: int) -> Tensor:
+    parts = call.get(0, "inputs")
+    if settings.verb.lower() == "concatenate":
+        return concatenated(call, parts, settings.get(axis_position, "axis", -1))
+    first, *others = [as_tensor(part) for part in as_list(parts) or [None]]
+    for other in others:
+        if other.rank != first.rank:
+            raise Lost("Keras aligns inputs of different ranks in its own way")
+        first, first.trail = broadcast(first, other), first.trail
+    return first
+
+
+@op("keras.layers: Concatenate Add Subtract Multiply Average Maximum")
+def merging(built: Call) -> Value:
+    return keras_layer(built, lambda call: _merged(call, built, 0))
+
+
+@op("keras.layers: concatenate add subtract multiply average maximum")
+def merge_now(call: Call) -> Value:
+    return _merged(call, call, 1)
+
+
+@op("keras.layers: MultiHeadAttention Attention AdditiveAttention")
+def attention(built: Call) -> Value:
+    layer = Layer(built.verb, Kind.ATTENTION, "keras", built.site, Layout.BATCH_FIRST)
+
+    def forward(call: Call) -> Value:
+        if (
+            built.kwargs.keys() & {"attention_axes", "output_shape"}
+            or call.flag(None, "return_attention_scores") is not False
+        ):
+            raise Lost("this form of attention is not followed")
+        several = built.verb == "MultiHeadAttention"
+        parts = [call.get(0, "query")] * 2 if several else as_list(call.get(0, "inputs"))
+        if len(parts) < 2:
+            raise Lost("attention needs a query and a value")
+        query, value = as_tensor(parts[0], 3), as_tensor(parts[1], 3)
+        if query.rank != 3 or not value.axes:
+            raise Lost("only attention over sequences is followed")
+        return produce(receive(call, layer, query), (*query.axes[:-1], features(call, value.axes[-1].size, layer)))
+
+    return keras_layer(built, forward, layer)

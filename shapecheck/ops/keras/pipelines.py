@@ -1,0 +1,119 @@
+"""Keras's window utilities and the plain parts of tf.data."""
+
+from shapecheck.core.axes import Axis, Role, proven
+from shapecheck.core.sizes import Size, as_form, number, symbol
+from shapecheck.core.tensors import Tensor
+from shapecheck.ops.arrays.joining import stack_many, to_array
+from shapecheck.ops.call import Call, Lost, narrow
+from shapecheck.ops.lists import along, repeated
+from shapecheck.ops.modules import features
+from shapecheck.ops.table import op
+from shapecheck.ops.values import Many, Thing, Unknown, Value
+
+
+def _pipeline(call: Call, items: Many) -> Thing:
+    return Thing("Pipeline", call.site, {"items": items})
+
+
+def _windows(call: Call, length: Size, stride: Size, target_row: Size, batched: bool) -> Thing:
+    """Batches of windows, each with the target that stands `target_row` rows after its first."""
+    if number(call.get(None, "sampling_rate", 1)) != 1 or call.flag(None, "reverse") is not False:
+        raise Lost("only consecutive rows, in order, are followed")
+    data, targets = to_array(call, call.apply("numpy.asarray", call.tensor(0, "data", rank=2))), call.get(1, "targets")
+    samples = repeated(None, Axis(call.size(None, "batch_size", 128)))
+    first = as_form(samples.index) * stride + symbol()
+    parts = [call.apply("Tensor.__getitem__", data, slice(first, first + length))]
+    if isinstance(targets, Tensor):
+        parts.append(call.apply("Tensor.__getitem__", call.apply("numpy.asarray", targets), first + target_row))
+    elif targets is not None:
+        parts.append(Unknown("the targets are not known", call.site))
+    samples.element = tuple(parts) if len(parts) > 1 else parts[0]
+    return _pipeline(call, repeated(_stacked(call, samples)) if batched else samples)
+
+
+def _stacked(call: Call, samples: Many) -> Value:
+    sample = narrow(samples.element)
+    if type(sample) is tuple:
+        return tuple(_stacked(call, Many(part, samples.axis, samples.index)) for part in sample)
+    if isinstance(sample, dict):
+        return {key: _stacked(call, Many(part, samples.axis, samples.index)) for key, part in sample.items()}
+    return sample if isinstance(sample, Unknown) and not sample.tensor else stack_many(call, samples)
+
+
+@op("keras.utils|keras.preprocessing: timeseries_dataset_from_array")
+def timeseries_dataset(call: Call) -> Value:
+    if len(call.args) > 4:
+        raise Lost("its later arguments are followed by keyword only")
+    batched = call.get(None, "batch_size", 128) is not None
+    return _windows(call, call.size(2, "sequence_length"), call.size(3, "sequence_stride", 1), 0, batched)
+
+
+@op("keras.preprocessing.sequence: TimeseriesGenerator")
+def timeseries_generator(call: Call) -> Value:
+    if len(call.args) > 3:
+        raise Lost("its later arguments are followed by keyword only")
+    length = call.size(2, "length")
+    return _windows(call, length, call.size(None, "stride", 1), length, batched=True)
+
+
+@op("tensorflow.data.Dataset: from_tensor_slices")
+def from_tensor_slices(call: Call) -> Value:
+    rows = repeated(None)
+
+    def row(value: Value) -> Value:
+        if type(value) is tuple:
+            return tuple(map(row, value))
+        return (
+            call.apply("Tensor.__getitem__", value, as_form(rows.index))
+            if isinstance(value, Tensor)
+            else Unknown("the array is not known", call.site)
+        )
+
+    rows.element = row(call.get(0, "tensors"))
+    return _pipeline(call, rows)
+
+
+@op("Pipeline: __iter__ as_numpy_iterator")
+def items(call: Call) -> Value:
+    return call.get(0).fields["items"]
+
+
+@op("Pipeline: __getitem__")
+def one_batch(call: Call) -> Value:
+    return items(call).element
+
+
+@op("Pipeline: shuffle prefetch cache repeat take skip")
+def same_items(call: Call) -> Value:
+    return call.get(0)
+
+
+@op("Pipeline: batch")
+def batch(call: Call) -> Value:
+    return _pipeline(call, repeated(_stacked(call, along(items(call), Axis(call.size(1, "batch_size")), symbol()))))
+
+
+@op("Pipeline: map")
+def map_items(call: Call) -> Value:
+    old = items(call)
+    arguments = old.element if type(old.element) is tuple else (old.element,)
+    return _pipeline(call, Many(call.host.call(call.get(1, "map_func"), arguments, {}, call.site), old.axis, old.index))
+
+
+@op("keras.utils|keras.preprocessing.sequence: pad_sequences")
+def pad_sequences(call: Call) -> Value:
+    length = None if call.get(1, "maxlen") is None else call.size(1, "maxlen")
+    batch = proven(Role.BATCH, None, call.site, "pad_sequences puts its sequences there")
+    time = proven(Role.TIME, length, call.site, "pad_sequences puts the steps there")
+    return Tensor((batch, time), "numpy", guessed=True)  # each step may be a token or a vector
+
+
+@op("keras.utils: to_categorical")
+def to_categorical(call: Call) -> Value:
+    x = call.tensor(0, "x y")
+    if x.guessed:
+        raise Lost("the rank of the labels is not known")
+    kept = x.axes[:-1] if x.rank > 1 and x.axes[-1].is_unit else x.axes
+    return x.computed(
+        (*kept, features(call, None if call.get(1, "num_classes") is None else call.size(1, "num_classes")))
+    )

@@ -1,0 +1,73 @@
+"""Lists of unknown length, held as one element that depends on its position."""
+
+from dataclasses import replace
+
+from shapecheck.core.axes import Axis
+from shapecheck.core.sizes import Form, Size, Symbol, as_form, counter, substitute, symbols
+from shapecheck.core.tensors import Tensor
+from shapecheck.ops.values import Items, Many, Perhaps, Unknown, Value
+
+MAX_NESTING = 6
+
+
+def at(many: Many, position: Size) -> Value:
+    """The element at `position`."""
+    if isinstance(many.element, Unknown) and isinstance(position, int):
+        element = many.element.part(("at", position))
+        element.lead = many.element.lead
+        return element
+    return _substituted(many.element, many.index, position, MAX_NESTING)
+
+
+def along(many: Many, axis: Axis, start: Size = 0, stride: Size = 1) -> Many:
+    """The elements from `start` on, as a list along `axis`."""
+    index = counter(axis)
+    return Many(at(many, start + as_form(index) * stride), axis, index)
+
+
+def repeated(element: Value, axis: Axis | None = None) -> Many:
+    axis = axis or Axis()
+    return Many(element, axis, counter(axis))
+
+
+def as_many(items: list[Value] | Many) -> Many:
+    """A list as one element that stands for all: its first, if they are alike enough."""
+    if isinstance(items, Many):
+        return items
+    items = [item.value if isinstance(item, Perhaps) else item for item in items]
+    alike = items and all(type(item) is type(items[0]) for item in items) and not isinstance(items[0], int | str | Form)
+    return repeated(items[0] if alike else Unknown("the items differ"), Axis(len(items)))
+
+
+def _substituted(value: Value, index: Symbol, position: Size, depth: int) -> Value:
+    if isinstance(value, Form):
+        return substitute(value, index, position)
+    if isinstance(value, Tensor):
+        return _tensor(value, index, position)
+    if not depth:
+        return value
+    if type(value) is tuple:
+        return tuple(_substituted(part, index, position, depth - 1) for part in value)
+    if type(value) is dict:
+        return {key: _substituted(part, index, position, depth - 1) for key, part in value.items()}
+    if isinstance(value, Items):
+        known = [_substituted(part, index, position, depth - 1) for part in value.known]
+        return Items(known, _substituted(value.many, index, position, depth), value.born)
+    if isinstance(value, Many):
+        return Many(_substituted(value.element, index, position, depth - 1), value.axis, value.index)
+    if isinstance(value, slice):
+        return slice(*_substituted((value.start, value.stop, value.step), index, position, 1))
+    return value
+
+
+def _tensor(x: Tensor, index: Symbol, position: Size) -> Tensor:
+    def moved(axis: Axis) -> Axis:
+        if index not in (*symbols(axis.start), *symbols(axis.size)):
+            return axis
+        size, start = (substitute(each, index, position) for each in (axis.size, axis.start))
+        return Axis(size, axis.identity, axis.factors, axis.shuffle, start)
+
+    view = x.view
+    if view is not None:
+        view = view._replace(starts={key: substitute(start, index, position) for key, start in view.starts.items()})
+    return replace(x, axes=tuple(map(moved, x.axes)), view=view)

@@ -1,0 +1,61 @@
+"""What all layers share: how they are held, and how receiving an input is recorded."""
+
+from collections.abc import Callable
+
+from shapecheck.core.axes import Axis, Role, Weight
+from shapecheck.core.facts import LayerInput, Summary
+from shapecheck.core.layers import Kind, Layer, Layout
+from shapecheck.core.sizes import Size, floor_divide
+from shapecheck.core.tensors import Tensor
+from shapecheck.ops.call import Call, Lost, after
+from shapecheck.ops.table import op
+from shapecheck.ops.values import Thing, Value
+
+
+def module(built: Call, forward: Callable[[Call], Value], layer: Layer | None = None, **fields: Value) -> Thing:
+    return Thing("Module", built.site, fields, layer, forward)
+
+
+@op("Module: __call__ forward call")
+def call_module(call: Call) -> Value:
+    thing = call.get(0)
+    if thing.forward is None:
+        raise Lost("the module cannot be called")
+    return thing.forward(Call(call.host, call.name, call.args[1:], call.kwargs, call.site))
+
+
+@op("Module: to cuda cpu train eval float double half apply requires_grad_")
+def same_module(call: Call) -> Value:
+    return call.get(0)
+
+
+def receive(call: Call, layer: Layer, x: Tensor, states: tuple[Tensor, ...] = (), packed: bool = False) -> LayerInput:
+    """Record that `layer` was given `x`, and what its reading says of the axes."""
+    fact = call.emit(LayerInput(call.site, layer, x.rearranged(x.axes), x.name, call.host.entry, states, packed), x)
+    layer.inputs.append(fact)
+    if x.trail and isinstance(x.trail.fact, Summary):
+        x.trail.fact.feeds_layer = True
+    if x.rank == 3 and layer.positions and not packed and layer.kind is not Kind.DENSE:
+        weight = Weight.DEFAULT if layer.layout is Layout.OMITTED else Weight.USE
+        batch, time, _ = (x.axes[position] for position in layer.positions)
+        batch.claim(Role.BATCH, weight, layer.site, f"this {layer.name} reads samples there", layer)
+        if layer.kind is not Kind.CONVOLUTION:  # a convolution may as well run along channels or frequencies
+            time.claim(Role.TIME, weight, layer.site, f"this {layer.name} reads steps there", layer)
+    return fact
+
+
+def produce(fact: LayerInput, axes: tuple[Axis, ...], guessed: bool = False) -> Tensor:
+    """A result of the layer; the first one is its output."""
+    result = after(fact, Tensor(axes, fact.layer.framework, guessed))
+    fact.output = fact.output or result
+    return result
+
+
+def features(call: Call, size: Size | None, layer: Layer | None = None) -> Axis:
+    site = layer.site if layer else call.site
+    return Axis(size).claim(Role.FEATURE, Weight.EVIDENCE, site, "this layer puts its features there")
+
+
+def slid(length: Size, kernel: Size, stride: Size, padding: Size = 0, dilation: Size = 1) -> Size:
+    """The length after a convolution or pooling."""
+    return floor_divide(length + 2 * padding - dilation * (kernel - 1) - 1, stride) + 1

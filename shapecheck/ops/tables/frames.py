@@ -1,0 +1,355 @@
+"""pandas. A method of a table is looked up as "Frame.METHOD" before "Tensor.METHOD"."""
+
+from shapecheck.core.axes import Axis
+from shapecheck.core.sizes import Size, derive, is_size, number, symbol
+from shapecheck.core.tensors import Tensor
+from shapecheck.ops.arrays.indexing import indexed, is_whole
+from shapecheck.ops.arrays.shuffling import draw, seeded, shuffled
+from shapecheck.ops.arrays.views import narrowed
+from shapecheck.ops.call import Call, Lost, narrow
+from shapecheck.ops.table import op
+from shapecheck.ops.tables.columns import (
+    assigned,
+    names_in,
+    new_rows,
+    new_series,
+    new_table,
+    parts,
+    selected,
+    with_columns,
+    without,
+)
+from shapecheck.ops.values import Items, Many, Thing, Value
+
+
+@op("pandas: read_csv read_table read_excel read_parquet read_feather read_json read_sql", "yfinance: download")
+def read(call: Call) -> Value:
+    if call.kwargs.keys() & {"chunksize", "iterator", "squeeze"} or call.kwargs.get("sheet_name", 0) is None:
+        raise Lost("it does not give one table")
+    wanted = names_in(call.get(None, "usecols"))
+    if wanted is None or "index_col" in call.kwargs or not isinstance(call.kwargs.get("parse_dates", False), bool):
+        return new_table(call, new_rows(call), None)
+    # usecols keeps the file's order, which is not known, so only a lone column can be found by name.
+    return (
+        new_table(call, new_rows(call), None, Axis(len(wanted)))
+        if len(wanted) > 1 or not isinstance(wanted[0], str)
+        else new_table(call, new_rows(call), wanted)
+    )
+
+
+def _table_of(call: Call, named: dict[object, Value]) -> Tensor:
+    first = next((value for value in map(narrow, named.values()) if isinstance(value, Tensor) and value.axes), None)
+    table = new_table(call, first.axes[0].resized(None) if first else new_rows(call), [])
+    for name, value in named.items():
+        table = assigned(table, name, narrow(value))
+    return table
+
+
+@op("pandas: DataFrame")
+def data_frame(call: Call) -> Value:
+    data, names = call.get(0, "data"), names_in(call.get(2, "columns"))
+    if isinstance(data, dict):
+        return _table_of(call, data)
+    if isinstance(data, Tensor) and data.library == "pandas":
+        return to_frame(call)
+    if isinstance(data, Tensor) and data.rank in (1, 2) and not data.guessed:
+        width = data.axes[1] if data.rank == 2 else Axis(1)
+        count = number(width.size)
+        names = names or (
+            list(range(count)) if count is not None and count < 64 and call.get(2, "columns") is None else None
+        )
+        return new_table(call, data.axes[0], names, width)
+    return new_table(call, new_rows(call), [] if data is None and call.get(2, "columns") is None else names)
+
+
+@op("pandas: Series")
+def series(call: Call) -> Value:
+    data = call.get(0, "data")
+    return new_series(data.axes[0] if isinstance(data, Tensor) and data.rank == 1 else new_rows(call))
+
+
+@op("pandas: concat")
+def concat(call: Call) -> Value:
+    objects, across = call.get(0, "objs"), call.get(1, "axis", 0) in (1, "columns")
+    if across and isinstance(objects, dict):
+        return _table_of(call, objects)
+    items = call.host.iterate(objects, call.site)
+    tables = [narrow(each) for each in ([items.element] if isinstance(items, Many) else items)]
+    if not tables or not all(isinstance(each, Tensor) and each.library == "pandas" for each in tables):
+        raise Lost("the tables are not known")
+    known = [parts(each)[1] for each in tables]
+    if not across:
+        names = [[column.name for column in columns.known] if columns.complete else None for columns in known]
+        if all(each.rank == 1 for each in tables):
+            return new_series(new_rows(call))
+        return new_table(call, new_rows(call), names[0] if names.count(names[0]) == len(names) else None)
+    if isinstance(items, Many) or not all(columns.complete for columns in known):
+        return new_table(call, tables[0].axes[0].resized(None), None)
+    table = new_table(call, tables[0].axes[0].resized(None), [])
+    return with_columns(table, parts(table)[1]._replace(known=tuple(c for columns in known for c in columns.known)))
+
+
+@op("Frame: to_frame")
+def to_frame(call: Call) -> Value:
+    x = call.tensor(0, "data")
+    return with_columns(x, parts(x)[1]) if x.rank == 1 else x.rearranged(x.axes)
+
+
+def _some_rows(x: Tensor, key: object) -> Tensor:
+    """Some of the rows, in order. The same `key` on the same rows picks the same ones."""
+    rows = x.axes[0]
+    start, count = (derive(f"{part} {key}", None, rows.length, rows.start) for part in ("first", "count"))
+    start, count = (symbol() if number(each) is not None else each for each in (start, count))
+    result = x.rearranged((rows.resized(count, start), *x.axes[1:]))
+    result.view = narrowed(result.view, rows, start, count)
+    return result
+
+
+@op("Frame: __getitem__")
+def getitem(call: Call) -> Value:
+    x, key = call.tensor(), call.get(1)
+    if isinstance(key, Tensor) and key.mask:
+        return _some_rows(x, id(key))
+    if isinstance(key, slice) and (isinstance(key.start, str) or isinstance(key.stop, str)):
+        return _some_rows(x, (key.start, key.stop))
+    return indexed(call, x, key) if isinstance(key, slice) or x.rank == 1 else selected(x, key)
+
+
+@op("Frame: __getattr__")
+def column_attribute(call: Call) -> Value:
+    return selected(call.tensor(), call.get(1))
+
+
+def _replace(call: Call, x: Tensor, result: Tensor) -> None:
+    """Change a table in place. Under a loop or an undecided branch, its columns can no longer be counted."""
+    if call.host.scope() and result.rank == 2 and parts(result)[1] != parts(x)[1]:
+        result = with_columns(result, parts(result)[1]._replace(complete=False, dropped=frozenset([object()])))
+    x.axes, x.view = result.axes, result.view
+
+
+@op("Frame: __setitem__")
+def setitem(call: Call) -> Value:
+    x, key, value = call.tensor(), call.get(1), call.get(2)
+    names = names_in(key)
+    if x.rank != 2 or isinstance(key, Tensor | slice):
+        x.view = None
+    elif names is None:
+        _replace(call, x, assigned(x, key, value))
+    else:
+        sources = value.view.columns if isinstance(value, Tensor) and value.view else None
+        if sources is None or [column.name for column in sources.known] != names:  # else they are only rescaled
+            for name in names:
+                _replace(call, x, assigned(x, name, None))
+    return None
+
+
+@op("Frame: __delitem__ pop")
+def pop(call: Call) -> Value:
+    x, name = call.tensor(), call.get(1, "item")
+    column = selected(x, name)
+    _replace(call, x, without(x, [name]))
+    return column
+
+
+@op("Frame: insert")
+def insert(call: Call) -> Value:
+    x = call.tensor()
+    _replace(call, x, without(x, None))
+    return None
+
+
+@op("Frame: assign")
+def assign(call: Call) -> Value:
+    x = call.tensor(rank=2)
+    for name, value in call.kwargs.items():
+        x = assigned(x, name if name != "**" else None, narrow(value))
+    return x
+
+
+@op("Frame: iloc loc", property=True)
+def indexer(call: Call) -> Value:
+    return Thing(call.verb, call.site, {"table": call.tensor()})
+
+
+@op("iloc: __getitem__")
+def by_position(call: Call) -> Value:
+    x = call.get(0).fields["table"]
+    parts(x)
+    result = indexed(call, x, call.get(1))
+    if isinstance(result, Tensor) and (not result.axes or result.axes[0].identity is not x.axes[0].identity):
+        result.library = "numpy"
+    return result
+
+
+@op("loc: __getitem__")
+def by_label(call: Call) -> Value:
+    """Integer labels are taken for the default index, on which a slice includes its end."""
+    x, key = call.get(0).fields["table"], call.get(1)
+    rows, columns = key if type(key) is tuple and len(key) == 2 else (key, slice(None))
+    x = x if is_whole(columns) else selected(x, narrow(columns))
+    if is_whole(rows):
+        return x
+    positional = isinstance(rows, slice) and all(
+        is_size(bound) and number(bound) is None for bound in (rows.start, rows.stop)
+    )
+    if positional and rows.step is None:
+        return indexed(call, x, slice(rows.start, rows.stop + 1))
+    if is_size(rows) and number(rows) is None:
+        return call.apply("iloc.__getitem__", Thing("iloc", call.site, {"table": x}), rows)
+    if isinstance(rows, slice | Items | Tensor) or (isinstance(rows, Thing) and rows.kind == "Index"):
+        return _some_rows(x, object())
+    raise Lost("the label could name one row or several")
+
+
+@op("iloc|loc: __setitem__")
+def set_by_indexer(call: Call) -> Value:
+    x = call.get(0).fields["table"]
+    if call.name.startswith("loc") and x.rank == 2:
+        _replace(call, x, new_table(call, x.axes[0], None))  # it may add a column
+    x.view = None
+    return None
+
+
+@op("Frame: index", property=True)
+def index(call: Call) -> Value:
+    return Thing("Index", call.site)
+
+
+@op("Frame: columns", property=True)
+def column_names(call: Call) -> Value:
+    x = call.tensor()
+    columns = parts(x)[1]
+    if x.rank != 2 or not columns.complete or len({column.name for column in columns.known}) < len(columns.known):
+        raise Lost("the names of the columns are not known")
+    return Items([column.name for column in columns.known])
+
+
+@op("Frame: __setattr__")
+def set_attribute(call: Call) -> Value:
+    x, names = call.tensor(), names_in(call.get(2))
+    columns = parts(x)[1]
+    if call.get(1) == "columns" and x.rank == 2:
+        if names is not None and columns.complete and len(names) == len(columns.known):
+            known = tuple(column._replace(name=name) for column, name in zip(columns.known, names, strict=True))
+            _replace(call, x, with_columns(x, columns._replace(known=known)))
+        else:
+            _replace(call, x, new_table(call, x.axes[0], names, x.axes[1]))
+    return None
+
+
+def _result(call: Call, result: Tensor) -> Value:
+    if call.flag(None, "inplace") is False:
+        return result
+    _replace(call, call.tensor(), result)
+    return None
+
+
+@op("Frame: copy astype fillna ffill bfill interpolate replace clip round rename_axis")
+def same_table(call: Call) -> Value:
+    x = call.tensor()
+    return _result(call, x.rearranged(x.axes))
+
+
+@op("Frame: sort_index sort_values")
+def sort(call: Call) -> Value:
+    x = call.tensor()
+    return _result(call, _recomputed(call, x, new_rows(call).resized(x.axes[0].size)))
+
+
+def _recomputed(call: Call, x: Tensor, rows: Axis) -> Tensor:
+    """New values under the same column names."""
+    columns = parts(x)[1]
+    if x.rank == 1:
+        return new_series(rows, columns.known[0].name if columns.known else None)
+    result = new_table(call, rows, [column.name for column in columns.known] if columns.complete else None, x.axes[1])
+    result.guessed = x.guessed
+    return result
+
+
+@op("Frame: diff pct_change cumsum cumprod abs rank map")
+def recompute(call: Call) -> Value:
+    x = call.tensor()
+    return _recomputed(call, x, x.axes[0])
+
+
+@op("Frame: rename")
+def rename(call: Call) -> Value:
+    x = call.tensor()
+    return _result(call, x if x.rank == 1 else new_table(call, x.axes[0], None, x.axes[1]))
+
+
+@op("Frame: reset_index")
+def reset_index(call: Call) -> Value:
+    x = call.tensor()
+    return _result(call, x.rearranged(x.axes) if call.flag(1, "drop") else new_table(call, x.axes[0], None))
+
+
+@op("Frame: set_index")
+def set_index(call: Call) -> Value:
+    x, keys = call.tensor(rank=2), call.get(1, "keys")
+    return _result(
+        call, without(x, ([keys] if isinstance(keys, str) else names_in(keys)) if call.flag(None, "drop", True) else [])
+    )
+
+
+@op("Frame: drop")
+def drop(call: Call) -> Value:
+    x, axis = call.tensor(), call.get(2, "axis", 0)
+    if x.rank == 2 and ("columns" in call.kwargs or axis in (1, "columns")):
+        names = call.get(None, "columns") if "columns" in call.kwargs else call.get(1, "labels")
+        return _result(call, without(x, [names] if isinstance(names, str) else names_in(names)))
+    return _result(call, _some_rows(x, object()))
+
+
+@op("Frame: dropna drop_duplicates query")
+def filter_rows(call: Call) -> Value:
+    x = call.tensor()
+    if call.get(None, "axis", 0) not in (0, "index"):
+        return _result(call, without(x, None))
+    return _result(call, _some_rows(x, object()))
+
+
+@op("Frame: filter")
+def filter_columns(call: Call) -> Value:
+    x, names = call.tensor(rank=2), call.get(1, "items")
+    return selected(x, names) if names_in(names) is not None else without(x, None)
+
+
+@op("Frame: head tail")
+def ends(call: Call) -> Value:
+    count: Size = call.size(1, "n", 5)
+    return indexed(call, call.tensor(), slice(None, count) if call.verb == "head" else slice(-count, None))
+
+
+@op("Frame: shift")
+def shift(call: Call) -> Value:
+    x, periods = call.tensor(), call.size(1, "periods", 1)
+    columns = parts(x)[1]
+    if not columns.complete or call.kwargs.keys() & {"freq", "axis"}:
+        return _recomputed(call, x, x.axes[0])
+    known = tuple(column._replace(lead=column.lead - periods) for column in columns.known)
+    return with_columns(x, columns._replace(known=known), series=x.rank == 1)
+
+
+@op("Frame: sample")
+def sample(call: Call) -> Value:
+    x, seed = call.tensor(), call.get(None, "random_state")
+    if call.get(None, "axis", 0) not in (0, "index"):
+        raise Lost("it samples columns")
+    return shuffled(call, x, draw(call) if seed is None else (seeded(seed), 0), symbol())
+
+
+@op("Frame: rolling ewm expanding resample")
+def grouped(call: Call) -> Value:
+    x = call.tensor()
+    return Thing(
+        "Grouped", call.site, {"table": _recomputed(call, x, new_rows(call) if call.verb == "resample" else x.axes[0])}
+    )
+
+
+@op("Grouped: mean sum min max std median first last ffill interpolate agg")
+def aggregate(call: Call) -> Value:
+    x = call.get(0).fields["table"]
+    if call.verb == "agg" and not isinstance(call.get(1, "func"), str):
+        return new_table(call, x.axes[0], names_in(call.get(1, "func")) if x.rank == 1 else None)
+    return x if x.rank == 1 else new_table(call, x.axes[0], None)

@@ -1,0 +1,100 @@
+"""scikit-learn's scalers and splits."""
+
+from shapecheck.core.axes import Axis
+from shapecheck.core.sizes import Size, symbol
+from shapecheck.core.tensors import Tensor
+from shapecheck.ops.arrays.conversion import converted
+from shapecheck.ops.arrays.indexing import indexed
+from shapecheck.ops.arrays.joining import to_array
+from shapecheck.ops.arrays.shuffling import draw, note_dealt, reordered, seeded, shuffled
+from shapecheck.ops.arrays.views import indices
+from shapecheck.ops.call import Call, Lost, as_tensor, narrow
+from shapecheck.ops.lists import along, repeated
+from shapecheck.ops.pairing import pair_counts
+from shapecheck.ops.table import op
+from shapecheck.ops.values import Items, Thing, Unknown, Value
+
+
+@op("sklearn: MinMaxScaler StandardScaler RobustScaler MaxAbsScaler PowerTransformer QuantileTransformer SimpleImputer")
+def scaler(call: Call) -> Value:
+    return Thing("Scaler", call.site)
+
+
+@op("Scaler: fit partial_fit")
+def fit(call: Call) -> Value:
+    return call.get(0)
+
+
+@op("Scaler: transform fit_transform inverse_transform")
+def transform(call: Call) -> Value:
+    """A scaler takes and gives two axes, which settles a guessed rank."""
+    given = call.get(1, "X")
+    x = as_tensor(given, 2) if isinstance(given, Unknown | Tensor) else to_array(call, given)
+    result = as_tensor(converted(call, x, "numpy"))
+    if result.rank != 2:
+        raise Lost("a scaler needs a table")
+    result.guessed = False
+    return result
+
+
+def _token(call: Call, position: int | None = None) -> object:
+    seed = call.get(position, "random_state")
+    return draw(call) if seed is None else (seeded(seed), 0)
+
+
+def _reordered(call: Call, value: Value, token: object) -> Value:
+    if isinstance(value, Items) and value.many:
+        return Items(many=reordered(call, value.many, token))
+    if isinstance(value, Unknown) and value.tensor is None:
+        return Unknown(value.why, value.site)
+    return shuffled(call, to_array(call, value), token)
+
+
+@op("sklearn: shuffle")
+def shuffle(call: Call) -> Value:
+    token = _token(call)
+    results = [_reordered(call, narrow(value), token) for value in call.args]
+    return results[0] if len(results) == 1 else tuple(results)
+
+
+@op("sklearn: train_test_split")
+def train_test_split(call: Call) -> Value:
+    shuffles = call.flag(None, "shuffle", True)
+    token = _token(call) if shuffles else None
+    values = [narrow(value) for value in call.args]
+    arrays = [value for value in values if isinstance(value, Tensor) and value.axes]
+    for other in arrays[1:]:
+        pair_counts(call, arrays[0], other)
+    if shuffles and arrays:
+        note_dealt(call, to_array(call, converted(call, arrays[0], "numpy")).axes[0])
+    train: Size = symbol()
+    test: Size = symbol()
+    results: list[Value] = []
+    for value in values:
+        value = value if shuffles is False else _reordered(call, value, token)
+        for start, count in ((0, train), (train, test)):
+            if isinstance(value, Items) and value.many:
+                results.append(Items(many=along(value.many, value.many.axis.resized(count), start)))
+            elif isinstance(value, Tensor):
+                results.append(indexed(call, value, slice(start, start + count)))
+            else:
+                results.append(Unknown(getattr(value, "why", "the data is not known"), call.site))
+    return tuple(results)
+
+
+@op("sklearn: KFold StratifiedKFold ShuffleSplit StratifiedShuffleSplit RepeatedKFold TimeSeriesSplit")
+def splitter(call: Call) -> Value:
+    shuffles = (
+        call.flag(None, "shuffle")
+        if call.verb.endswith("KFold") and "Repeated" not in call.verb
+        else call.verb != "TimeSeriesSplit"
+    )
+    return Thing("Splitter", call.site, {"shuffles": shuffles})
+
+
+@op("Splitter: split")
+def folds(call: Call) -> Value:
+    own, x = call.get(0), call.get(1, "X")
+    if own.fields["shuffles"] and isinstance(x, Tensor) and x.axes:
+        note_dealt(call, x.axes[0], own.site)
+    return repeated(tuple(indices(Axis(), symbol(), symbol(), "numpy") for _ in range(2)))

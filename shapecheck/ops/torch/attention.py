@@ -1,0 +1,152 @@
+"""Attention and Transformer layers."""
+
+from shapecheck.core.axes import Axis, Role, Weight
+from shapecheck.core.facts import LayerInput, PositionsApplied
+from shapecheck.core.layers import Kind, Layer, Layout
+from shapecheck.core.sizes import differ, number, same
+from shapecheck.core.tensors import Tensor
+from shapecheck.ops.call import Call, Lost
+from shapecheck.ops.lists import repeated
+from shapecheck.ops.modules import features, module, produce, receive
+from shapecheck.ops.table import op
+from shapecheck.ops.torch.recurrent import announce, layout_of, sequence_input
+from shapecheck.ops.values import Items, Thing, Unknown, Value
+
+
+def _layer(built: Call, flag_position: int, width_name: str) -> Layer:
+    width = built.size(0, width_name, 512)
+    return announce(
+        built, Layer(built.verb, Kind.ATTENTION, "torch", built.site, layout_of(built, flag_position), width, width)
+    )
+
+
+def _attend(
+    call: Call, layer: Layer, x: Tensor, mask: Value = None, padding: Value = None
+) -> tuple[LayerInput, Tensor]:
+    fact = receive(call, layer, x)
+    if x.rank not in (2, 3):
+        raise Lost(f"the {layer.name}'s input has {x.rank} axes")
+    if x.rank == 3:
+        _note_masks(call, fact, mask, padding)
+    return fact, produce(fact, (*x.axes[:-1], features(call, layer.units, layer)), x.guessed and x.rank == 2)
+
+
+def _note_masks(call: Call, fact: LayerInput, mask: Value, padding: Value) -> None:
+    """A padding mask is (batch, time), and an attention mask (time, time), whatever the layout."""
+    leading = fact.x.axes[:2]
+    if isinstance(padding, Tensor) and padding.rank == 2 and not padding.guessed:
+        for axis in leading:
+            if axis.identity is padding.axes[0].identity:
+                axis.claim(Role.BATCH, Weight.INTENT, call.site, "the padding mask has its samples there")
+    if isinstance(mask, Tensor) and mask.rank == 2 and not mask.guessed:
+        named = [axis for axis in leading if any(axis.identity is side.identity for side in mask.axes)]
+        sized = [axis for axis in leading if number(axis.size) and same(axis.size, mask.axes[0].size)]
+        along = named or (sized if differ(leading[0].size, leading[1].size) else [])
+        if len(along) == 1 and not along[0].is_unit:
+            applied = call.emit(PositionsApplied(call.site, fact.x, along[0], "mask"), fact.x)
+            applied.trail = produce(fact, fact.x.axes).trail
+            fact.output = None
+            along[0].claim(Role.TIME, Weight.INTENT, call.site, "the attention mask is sized by it", applied)
+
+
+@op("torch.nn: MultiheadAttention")
+def multihead(built: Call) -> Value:
+    return _attention_module(built, _layer(built, 8, "embed_dim"))
+
+
+def _attention_module(built: Call, layer: Layer) -> Thing:
+    def forward(call: Call) -> Value:
+        query, key = sequence_input(call, 0, "query"), call.get(1, "key")
+        padding = call.get(3, "key_padding_mask") if key is query else None
+        fact, output = _attend(call, layer, query, call.get(5, "attn_mask"), padding)
+        if query.rank != 3 or layer.positions is None or not call.flag(6, "average_attn_weights", True):
+            return output, Unknown("the attention weights are not followed", call.site)
+        batch, time, _ = layer.positions
+        keys = Axis(key.axes[time].size if isinstance(key, Tensor) and key.rank == 3 else None)
+        return output, produce(fact, (query.axes[batch], query.axes[time], keys))
+
+    flag = {} if layer.layout is Layout.UNKNOWN else {"batch_first": layer.layout is Layout.BATCH_FIRST}
+    return module(built, forward, layer, embed_dim=layer.features, **flag)
+
+
+def _block(built: Call, layer: Layer, decodes: bool, **fields: Value) -> Thing:
+    """An encoder or decoder, of one layer or several: its output has the axes of its first input."""
+
+    def forward(call: Call) -> Value:
+        if decodes:
+            x, mask, padding = (
+                sequence_input(call, 0, "tgt"),
+                call.get(2, "tgt_mask"),
+                call.get(4, "tgt_key_padding_mask"),
+            )
+        else:
+            x, mask, padding = (
+                sequence_input(call, 0, "src"),
+                call.get(1, "src_mask mask"),
+                call.get(2, "src_key_padding_mask"),
+            )
+        return _attend(call, layer, x, mask, padding)[1]
+
+    return module(built, forward, layer, **fields)
+
+
+@op("torch.nn: TransformerEncoderLayer TransformerDecoderLayer")
+def transformer_layer(built: Call) -> Value:
+    layer = _layer(built, 6, "d_model")
+    width, inner = layer.features, built.size(2, "dim_feedforward", 2048)
+    parts = {name: built.apply("torch.nn.Identity") for name in _SHAPE_KEEPING_PARTS}
+    parts |= {
+        "linear1": built.apply("torch.nn.Linear", width, inner),
+        "linear2": built.apply("torch.nn.Linear", inner, width),
+    }
+    parts |= dict.fromkeys(("self_attn", "multihead_attn"), _attention_module(built, layer))
+    return _block(built, layer, "Decoder" in built.verb, **parts)
+
+
+_SHAPE_KEEPING_PARTS = ("norm1", "norm2", "norm3", "dropout", "dropout1", "dropout2", "dropout3", "activation")
+
+
+@op("torch.nn: TransformerEncoder TransformerDecoder")
+def transformer_stack(built: Call) -> Value:
+    block = built.get(0, "encoder_layer decoder_layer")
+    fields = {"layers": Items(many=repeated(block, Axis(built.size(1, "num_layers")))), "norm": built.get(2, "norm")}
+    if isinstance(block, Thing) and block.layer:
+        return _block(built, block.layer, "Decoder" in built.verb, **fields)
+    decodes = "Decoder" in built.verb
+    return module(
+        built,
+        lambda call: call.host.call(block, (call.get(0, "src tgt"), *call.args[1 : 1 + decodes]), {}, call.site),
+        **fields,
+    )
+
+
+@op("torch.nn: Transformer")
+def transformer(built: Call) -> Value:
+    layer = _layer(built, 10, "d_model")
+    if built.get(7, "custom_encoder") is not None and built.get(8, "custom_decoder") is not None:
+        layer.layout = Layout.UNKNOWN  # its parts have layouts of their own
+
+    def forward(call: Call) -> Value:
+        _attend(
+            call, layer, sequence_input(call, 0, "src"), call.get(2, "src_mask"), call.get(5, "src_key_padding_mask")
+        )
+        return _attend(
+            call, layer, sequence_input(call, 1, "tgt"), call.get(3, "tgt_mask"), call.get(6, "tgt_key_padding_mask")
+        )[1]
+
+    halves = {"encoder": _block(built, layer, decodes=False), "decoder": _block(built, layer, decodes=True)}
+    return module(built, forward, layer, d_model=layer.features, **halves)
+
+
+@op("torch.nn.Transformer|Module: generate_square_subsequent_mask")
+def causal_mask(call: Call) -> Value:
+    size = call.size(int(call.name.startswith("Module.")), "sz")
+    return call.apply("torch.zeros", size, size)
+
+
+@op("torch.nn.functional: scaled_dot_product_attention")
+def scaled_dot_product_attention(call: Call) -> Value:
+    query, value = call.tensor(0, "query"), call.tensor(2, "value")
+    if not query.axes or not value.axes:
+        raise Lost("attention needs arrays")
+    return query.computed((*query.axes[:-1], value.axes[-1]))

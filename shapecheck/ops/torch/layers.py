@@ -1,0 +1,316 @@
+"""torch's other layers: dense, embedding, convolution, pooling, normalisation and containers."""
+
+from shapecheck.core.axes import Axis, Role, Weight
+from shapecheck.core.facts import Collapsed
+from shapecheck.core.layers import Kind, Layer, Layout
+from shapecheck.core.sizes import Size, is_size, number
+from shapecheck.core.tensors import Tensor
+from shapecheck.ops.arrays.reduction import normalised
+from shapecheck.ops.arrays.reshaping import flattened
+from shapecheck.ops.call import Call, Lost, after, as_list, as_size, as_tensor
+from shapecheck.ops.modules import features, module, produce, receive, slid
+from shapecheck.ops.table import op
+from shapecheck.ops.values import Items, Many, Perhaps, Thing, Unknown, Value
+
+
+def _ranked(*names: str) -> str:
+    return " ".join(f"{name}{rank}d" for name in names for rank in (1, 2, 3))
+
+
+def _spatial_rank(call: Call) -> int:
+    return int(call.verb[-2])
+
+
+@op("torch.nn: Linear LazyLinear")
+def linear(built: Call) -> Value:
+    lazy = built.verb == "LazyLinear"
+    layer = Layer("Linear", Kind.DENSE, "torch", built.site, units=built.size(1 - lazy, "out_features"))
+    layer.features = None if lazy else built.size(0, "in_features")
+
+    def forward(call: Call) -> Value:
+        x = call.tensor()
+        result = produce(receive(call, layer, x), (*x.axes[:-1], features(call, layer.units, layer)), x.guessed)
+        result.fixed = x.fixed
+        return result
+
+    return module(built, forward, layer, out_features=layer.units, **({} if lazy else {"in_features": layer.features}))
+
+
+@op("torch.nn.functional: linear")
+def functional_linear(call: Call) -> Value:
+    x, weight = call.tensor(), call.get(1, "weight")
+    known = isinstance(weight, Tensor) and weight.rank == 2
+    return x.computed((*x.axes[:-1], features(call, weight.axes[0].size if known else None)))
+
+
+@op("torch.nn: Embedding", "torch.nn.Embedding: from_pretrained")
+def embedding(built: Call) -> Value:
+    width = built.size(1, "embedding_dim") if built.verb == "Embedding" else None
+    layer = Layer("Embedding", Kind.OTHER, "torch", built.site, units=width)
+    weight = Tensor((Axis(built.size(0, "num_embeddings")), features(built, width)), "torch", fixed=True)
+    return module(built, lambda call: embed(call, layer), layer, weight=weight, embedding_dim=weight.axes[1].size)
+
+
+def embed(call: Call, layer: Layer) -> Tensor:
+    given = call.get(0, "input inputs")
+    x = given.as_tensor(2) if isinstance(given, Unknown) else as_tensor(given)
+    if x.guessed and x.rank == 3 and not x.axes[2].identity.claims and number(x.axes[2].size) is None:
+        x = as_tensor(x, 2)
+    fact = receive(call, layer, x)
+    result = produce(fact, (*x.axes, features(call, layer.units, layer)), x.guessed)
+    result.fixed = x.fixed
+    return result
+
+
+@op("torch.nn.functional: one_hot embedding")
+def one_hot(call: Call) -> Value:
+    given = call.get(0, "tensor input")
+    x = given.as_tensor(2) if isinstance(given, Unknown) else as_tensor(given)
+    width = call.get(1, "num_classes")
+    return x.computed((*x.axes, features(call, width if is_size(width) and number(width) != -1 else None)))
+
+
+def _per_axis(value: Value, count: int) -> list[Size]:
+    values = [Unknown()] * count if isinstance(value, Unknown) and count > 1 and value.size is None else as_list(value)
+    return [as_size(each) for each in (values * count if len(values) == 1 else values)][:count] + [1] * (
+        count - len(values) if len(values) > 1 else 0
+    )
+
+
+def _slide_over(
+    x: Tensor, count: int, kernel: Value, stride: Value, padding: Value, dilation: Value
+) -> tuple[Axis, ...]:
+    if x.rank not in (count + 1, count + 2):
+        raise Lost(f"the input has {x.rank} axes")
+    spatial = x.axes[-count:]
+    if padding == "same":
+        return spatial
+    settings = [_per_axis(value, count) for value in (kernel, stride, 0 if padding == "valid" else padding, dilation)]
+    return tuple(axis.resized(slid(axis.size, *each)) for axis, *each in zip(spatial, *settings, strict=True))
+
+
+@op("torch.nn: " + _ranked("Conv", "ConvTranspose"))
+def convolution(built: Call) -> Value:
+    count = _spatial_rank(built)
+    layer = Layer(built.verb, Kind.CONVOLUTION if count == 1 else Kind.OTHER, "torch", built.site)
+    layer.features, layer.units = built.size(0, "in_channels"), built.size(1, "out_channels")
+    layer.layout = Layout.CHANNELS_FIRST if count == 1 else Layout.UNKNOWN
+
+    def forward(call: Call) -> Value:
+        x = call.tensor(rank=count + 2)
+        fact = receive(call, layer, x)
+        if count > 1 and x.rank == count + 2:
+            x.axes[0].claim(Role.BATCH, Weight.USE, built.site, f"this {layer.name} reads samples there", layer)
+        settings = built.get(2, "kernel_size"), built.get(3, "stride", 1), built.get(4, "padding", 0)
+        spatial = _slide_over(x, count, *settings, built.get(5, "dilation", 1))
+        if "Transpose" in built.verb:
+            spatial = tuple(axis.resized(None) for axis in spatial)
+        return produce(fact, (*x.axes[: -count - 1], features(call, layer.units, layer), *spatial))
+
+    return module(built, forward, layer, in_channels=layer.features, out_channels=layer.units)
+
+
+def _pool(call: Call, settings: Call, first: int) -> Tensor:
+    """Pool the first argument of `call` as `settings` say, from position `first` on."""
+    count, verb = _spatial_rank(settings), settings.verb.lower()
+    x = call.tensor(rank=count + 2)
+    if settings.flag(None, "return_indices") is not False or x.rank <= count:
+        raise Lost("this form of pooling is not followed")
+    if verb.startswith("adaptive"):
+        wanted = settings.get(first, "output_size")
+        sizes = as_list(wanted) * count if is_size(wanted) else as_list(wanted)
+        pairs = zip(x.axes[-count:], sizes + [Unknown()] * count, strict=False)
+        spatial = tuple(axis if size is None else axis.resized(as_size(size)) for axis, size in pairs)
+    else:
+        kernel, stride = settings.get(first, "kernel_size"), settings.get(first + 1, "stride")
+        dilation = settings.get(first + 3, "dilation", 1) if "max" in verb else 1
+        spatial = _slide_over(
+            x, count, kernel, kernel if stride is None else stride, settings.get(first + 2, "padding", 0), dilation
+        )
+        if settings.flag(first + 3 + ("max" in verb), "ceil_mode") is not False:
+            spatial = tuple(axis.resized(None) for axis in spatial)
+    result = x.computed((*x.axes[:-count], *(Axis(1) if axis.is_unit else axis for axis in spatial)))
+    if count == 1 and spatial[0].is_unit:
+        return after(call.emit(Collapsed(settings.site, x.axes[-1:], settings.verb), x), result)
+    return result
+
+
+@op("torch.nn: " + _ranked("MaxPool", "AvgPool", "AdaptiveMaxPool", "AdaptiveAvgPool"))
+def pooling(built: Call) -> Value:
+    return module(built, lambda call: _pool(call, built, 0))
+
+
+@op("torch.nn.functional: " + _ranked("max_pool", "avg_pool", "adaptive_max_pool", "adaptive_avg_pool"))
+def functional_pooling(call: Call) -> Value:
+    return _pool(call, call, 1)
+
+
+@op("torch.nn.functional: pad")
+def pad(call: Call) -> Value:
+    amounts = [as_size(amount) for amount in as_list(call.get(1, "pad"))]
+    x = call.tensor()
+    if len(amounts) % 2 or len(amounts) > 2 * x.rank:
+        raise Lost("the padding is not known")
+    extra = [0] * (x.rank - len(amounts) // 2) + [a + b for a, b in zip(amounts[::2], amounts[1::2], strict=True)][::-1]
+    return x.computed(
+        axis if more == 0 else axis.resized(axis.size + more) for axis, more in zip(x.axes, extra, strict=True)
+    )
+
+
+@op("torch.nn.functional: interpolate")
+def interpolate(call: Call) -> Value:
+    x = call.tensor()
+    return x.computed((*x.axes[:2], *(axis.resized(None) for axis in x.axes[2:])))
+
+
+@op("torch.nn: Upsample")
+def upsample(built: Call) -> Value:
+    return module(built, interpolate)
+
+
+@op(
+    "torch.nn: ReLU ReLU6 LeakyReLU PReLU ELU SELU CELU GELU SiLU Mish Tanh Sigmoid LogSigmoid Softplus Softsign",
+    "torch.nn: Hardtanh Hardswish Hardsigmoid Dropout AlphaDropout LayerNorm GroupNorm RMSNorm",
+    "torch.nn: " + _ranked("Dropout", "BatchNorm", "InstanceNorm"),
+)
+def shape_keeping(built: Call) -> Value:
+    def forward(call: Call) -> Value:
+        x = call.get(0, "input")
+        if isinstance(x, Unknown) and x.tensor is None:
+            return x
+        x = as_tensor(x)
+        return x.rearranged(x.axes) if "Norm" in built.verb else x.computed(x.axes)
+
+    return module(built, forward)
+
+
+@op("torch.nn: Identity")
+def identity(built: Call) -> Value:
+    return module(built, lambda call: call.get(0, "input"))
+
+
+@op("torch.nn: Softmax LogSoftmax")
+def softmax(built: Call) -> Value:
+    return module(built, lambda call: normalised(call, call.tensor(), built.get(0, "dim"), built.verb, built.site))
+
+
+@op("torch.nn: Flatten")
+def flatten(built: Call) -> Value:
+    def forward(call: Call) -> Value:
+        at_layer = Call(call.host, "torch.nn.Flatten", call.args, call.kwargs, built.site)
+        return flattened(at_layer, call.tensor(), built.get(0, "start_dim", 1), built.get(1, "end_dim", -1))
+
+    return module(built, forward)
+
+
+@op("torch.nn: Unflatten")
+def unflatten(built: Call) -> Value:
+    return module(
+        built,
+        lambda call: built.apply(
+            "torch.unflatten", call.tensor(), built.get(0, "dim"), built.get(1, "unflattened_size")
+        ),
+    )
+
+
+@op("torch.nn: Sequential")
+def sequential(built: Call) -> Value:
+    named = built.args[0] if len(built.args) == 1 and isinstance(built.args[0], dict) else None
+    steps: list[Value] = list(named.values() if named is not None else built.args)
+    if built.kwargs:
+        steps.append(Unknown("some of its layers are not known", built.site))
+
+    def forward(call: Call) -> Value:
+        x = call.get(0, "input")
+        outermost = call.host.entry is None
+        call.host.entry = call.host.entry or call.site
+        for step in steps:
+            x = call.host.call(step, (x,), {}, step.site if isinstance(step, Thing) else call.site)
+        call.host.entry = None if outermost else call.host.entry
+        return x
+
+    return module(
+        built,
+        forward,
+        **{
+            **{k: v for k, v in (named or {}).items() if isinstance(k, str)},
+            "steps": steps,
+            "scope": built.host.scope(),
+        },
+    )
+
+
+@op("Module: add_module append")
+def add_step(call: Call) -> Value:
+    steps = call.get(0).fields.get("steps")
+    if steps is None:
+        raise Lost("it is not a Sequential")
+    layer = call.get(1 + (call.verb == "add_module"), "module")
+    steps.append(layer if call.host.scope() == call.get(0).fields["scope"] else Perhaps(layer))
+    return call.get(0)
+
+
+@op("Module: __iter__ children")
+def steps_of(call: Call) -> Value:
+    steps = call.get(0).fields.get("steps")
+    if steps is None:
+        raise Lost("it is not a Sequential")
+    return tuple(steps)
+
+
+@op("Module: __getitem__")
+def step_at(call: Call) -> Value:
+    steps, index = steps_of(call), call.integer(1, "index")
+    if not -len(steps) <= index < len(steps):
+        raise Lost("there is no such layer")
+    return steps[index]
+
+
+@op("torch.nn: ModuleList ParameterList")
+def module_list(call: Call) -> Value:
+    items = call.host.iterate(call.get(0, "modules values") or (), call.site)
+    return (
+        Items(many=items, born=call.host.scope())
+        if isinstance(items, Many)
+        else Items(list(items), born=call.host.scope())
+    )
+
+
+@op("torch.nn: ModuleDict ParameterDict")
+def module_dict(call: Call) -> Value:
+    modules = call.get(0, "modules", {})
+    if not isinstance(modules, dict):
+        raise Lost("its modules are not known")
+    return dict(modules)
+
+
+@op(
+    "torch.nn: DataParallel",
+    "torch.nn.parallel: DataParallel DistributedDataParallel",
+    "torch.nn.utils|torch.nn.utils.parametrizations: weight_norm spectral_norm",
+    "torch: compile",
+    "torch.jit: script trace",
+)
+def wrapped(call: Call) -> Value:
+    inner = call.get(0, "module model obj func")
+    if inner is None:
+        raise Lost("it is used as a decorator")
+    return inner
+
+
+@op("Pretrained: __call__")
+def run_pretrained(call: Call) -> Value:
+    """Models from transformers, torchvision and timm take and give their batch first."""
+    given = call.get(1, "input_ids x")
+    lead = given.axes[0] if isinstance(given, Tensor) and given.axes else Axis()
+    lead.claim(Role.BATCH, Weight.USE, call.site, "this pretrained model gives its batch first")
+    return Unknown("only the first axis of a pretrained model's output is known", call.site, lead=lead)
+
+
+@op(
+    "transformers.AutoModel|transformers.BertModel|transformers.RobertaModel|transformers.DistilBertModel: from_pretrained",
+    "torchvision.models: resnet18 resnet34 resnet50 resnet101 resnet152 vgg16 vgg19 densenet121 mobilenet_v2",
+    "timm: create_model",
+)
+def pretrained(call: Call) -> Value:
+    return Thing("Pretrained", call.site)

@@ -1,0 +1,176 @@
+"""Datasets and loaders. Collation is the best evidence of where the batch is."""
+
+from shapecheck.core.axes import Axis, Role, Weight
+from shapecheck.core.location import Site
+from shapecheck.core.sizes import as_form, is_size
+from shapecheck.core.tensors import Tensor
+from shapecheck.ops.arrays.joining import stack_many
+from shapecheck.ops.arrays.shuffling import irregular, note_dealt, reordered
+from shapecheck.ops.call import Call, Lost, as_list, narrow
+from shapecheck.ops.lists import along, as_many, at, repeated
+from shapecheck.ops.pairing import pair_counts, pair_orders
+from shapecheck.ops.table import op
+from shapecheck.ops.values import Items, Many, Thing, Unknown, Value
+
+STACKED = "this DataLoader stacks samples there"
+
+
+def claim_collated(axis: Axis, sample_rank: int | None, shuffles: bool, site: Site) -> None:
+    """Consecutive single rows, unshuffled, may be meant as steps; anything else that is stacked is a batch."""
+    if shuffles or sample_rank is None or sample_rank > 1 or axis.identity.window:
+        axis.claim(Role.BATCH, Weight.EVIDENCE, site, STACKED)
+
+
+def _samples(call: Call, dataset: Value) -> Many:
+    if isinstance(dataset, Unknown):
+        return repeated(Unknown(dataset.why, dataset.site))
+    return as_many(call.host.samples(dataset, call.site))
+
+
+def dataset_of(call: Call, samples: Many) -> Thing:
+    return Thing("Dataset", call.site, {"samples": samples})
+
+
+@op("torch.utils.data: TensorDataset")
+def tensor_dataset(call: Call) -> Value:
+    parts = [narrow(part) for part in call.args]
+    known = [part for part in parts if isinstance(part, Tensor) and part.axes]
+    for other in known[1:]:
+        pair_counts(call, known[0], other)
+        pair_orders(call, known[0], other)
+    rows = repeated(None, known[0].axes[0] if known else None)
+    rows.element = tuple(
+        call.apply("Tensor.__getitem__", p, as_form(rows.index))
+        if p in known
+        else Unknown("the array is not known", call.site)
+        for p in parts
+    )
+    return Thing("Dataset", call.site, {"samples": rows, "tensors": tuple(parts)})
+
+
+@op("Dataset: __iter__")
+def dataset_samples(call: Call) -> Value:
+    return call.get(0).fields["samples"]
+
+
+@op("Dataset: __getitem__")
+def dataset_sample(call: Call) -> Value:
+    if not is_size(call.get(1)):
+        raise Lost("the index is not a number")
+    return at(dataset_samples(call), call.get(1))
+
+
+@op("Dataset: __len__")
+def dataset_length(call: Call) -> Value:
+    return dataset_samples(call).axis.length
+
+
+@op("torch.utils.data: Subset ConcatDataset")
+def subset(call: Call) -> Value:
+    source = call.get(0, "dataset datasets")
+    samples = _samples(call, source if call.verb == "Subset" else as_many(call.host.iterate(source, call.site)).element)
+    return dataset_of(call, along(samples, samples.axis.resized(None), 0, irregular(call, None)))
+
+
+@op("torch.utils.data: random_split")
+def random_split(call: Call) -> Value:
+    samples = _samples(call, call.get(0, "dataset"))
+    batch = collated(call, along(samples, samples.axis), False)
+    parts = batch.values() if isinstance(batch, dict) else batch if isinstance(batch, tuple) else (batch,)
+    windows = next((part for part in parts if isinstance(part, Tensor) and part.axes[0].identity.window), None)
+    if windows:
+        note_dealt(call, windows.axes[0])
+    dealt = reordered(call, samples, object())
+    pieces = [dataset_of(call, along(dealt, dealt.axis.resized(None))) for _ in as_list(call.get(1, "lengths"))]
+    return Items(pieces, born=call.host.scope())
+
+
+def collated(call: Call, samples: Many, shuffles: bool, depth: int = 3) -> Value:
+    """What the default collation makes of `samples`."""
+    sample = narrow(samples.element)
+
+    def part(value: Value) -> Value:
+        return collated(call, Many(value, samples.axis, samples.index), shuffles, depth - 1)
+
+    if isinstance(sample, dict) and depth:
+        return {key: part(value) for key, value in sample.items()}
+    if isinstance(sample, Items) and sample.many is None and depth:
+        return tuple(map(part, sample.known))
+    if type(sample) is tuple and depth:
+        return tuple(map(part, sample))
+    if isinstance(sample, Unknown) and sample.tensor is None:
+        lead = Axis(samples.axis.size, shuffle=samples.axis.shuffle)
+        claim_collated(lead, None, shuffles, call.site)
+        return Unknown(sample.why, sample.site, lead=lead)
+    if isinstance(sample, Unknown):
+        sample = sample.tensor
+    if (isinstance(sample, Tensor) and sample.library != "list") or is_size(sample) or isinstance(sample, float):
+        known = samples.axis.role() is Role.BATCH
+        axis = samples.axis if known else Axis(samples.axis.size, shuffle=samples.axis.shuffle)
+        batch = stack_many(call, Many(sample, axis, samples.index))
+        batch.library, batch.fixed = "torch", False
+        claim_collated(batch.axes[0], None if batch.guessed else batch.rank - 1, shuffles, call.site)
+        if not batch.axes[0].identity.claims:
+            batch.axes[0].claim(Role.ROW, Weight.EVIDENCE, call.site, "this DataLoader stacks consecutive rows there")
+        return batch
+    return Unknown("a list in a sample is collated position by position", call.site)
+
+
+@op("torch.utils.data: default_collate")
+def default_collate(call: Call) -> Value:
+    return collated(call, as_many(call.host.iterate(call.get(0, "batch"), call.site)), False)
+
+
+@op("torch.utils.data: DataLoader")
+def loader(built: Call) -> Value:
+    fields = {"built": built, "dataset": built.get(0, "dataset"), "batch_size": built.get(1, "batch_size", 1)}
+    return Thing("DataLoader", built.site, fields)
+
+
+@op("DataLoader: __iter__")
+def batches(call: Call) -> Value:
+    built: Call = call.get(0).fields["built"]
+    samples = _samples(built, built.get(0, "dataset"))
+    size, collate = built.get(1, "batch_size", 1), built.get(None, "collate_fn")
+    if size is None and collate is None:
+        return samples
+    if size is None:
+        return repeated(call.host.call(collate, (samples.element,), {}, built.site))
+    sampler = built.get(3, "sampler")
+    shuffles = built.flag(2, "shuffle") is True or (isinstance(sampler, Thing) and "Random" in sampler.kind)
+    if shuffles:
+        samples = reordered(built, samples, object())
+    count = built.size(1, "batch_size", 1) if built.get(4, "batch_sampler") is None else None
+    steps = repeated(None)
+    axis = samples.axis.resized(count)
+    chosen = along(samples, axis, as_form(steps.index) * axis.size)
+    if collate is None:
+        steps.element = collated(built, chosen, shuffles)
+    else:
+        chosen.axis = chosen.index.counts = Axis(axis.size, shuffle=axis.shuffle)
+        chosen.axis.claim(
+            Role.BATCH, Weight.EVIDENCE, built.site, "this DataLoader's collate_fn puts its samples there"
+        )
+        steps.element = call.host.call(collate, (Items(many=chosen),), {}, built.site)
+    return steps
+
+
+@op("torch.utils.data: RandomSampler SubsetRandomSampler WeightedRandomSampler")
+def random_sampler(call: Call) -> Value:
+    return Thing("RandomSampler", call.site)
+
+
+@op("torchvision.datasets: MNIST FashionMNIST KMNIST CIFAR10 CIFAR100")
+def images(call: Call) -> Value:
+    side = 32 if "CIFAR" in call.verb else 28
+    channels = 3 if "CIFAR" in call.verb else 1
+    # A transform may resize or flatten the image, so the rank is only usual.
+    image = Tensor((Axis(channels), Axis(), Axis()), "torch", guessed=True)
+    if isinstance(transform := call.get(2, "transform"), Thing) and transform.kind == "ToTensor":
+        image = Tensor((Axis(channels), Axis(side), Axis(side)), "torch")
+    return dataset_of(call, repeated((image, 0.0)))
+
+
+@op("torchvision.transforms: ToTensor")
+def to_tensor(call: Call) -> Value:
+    return Thing("ToTensor", call.site)

@@ -1,0 +1,185 @@
+"""Recurrent layers and cells, and the packing of sequences for them."""
+
+from shapecheck.core.axes import Axis, Role, Weight, proven
+from shapecheck.core.facts import LayerBuilt, LayerInput
+from shapecheck.core.layers import Kind, Layer, Layout
+from shapecheck.core.sizes import Size, number, symbol
+from shapecheck.core.tensors import Tensor
+from shapecheck.ops.arrays.joining import to_array
+from shapecheck.ops.call import Call, Lost, as_flag, as_tensor, narrow
+from shapecheck.ops.lists import as_many
+from shapecheck.ops.modules import features, module, produce, receive
+from shapecheck.ops.table import op
+from shapecheck.ops.values import Items, Thing, Unknown, Value
+
+_OMITTED = object()
+
+
+def layout_of(built: Call, position: int | None) -> Layout:
+    flag = built.get(position, "batch_first", _OMITTED)
+    if flag is _OMITTED:
+        return Layout.OMITTED
+    return {True: Layout.BATCH_FIRST, False: Layout.TIME_FIRST, None: Layout.UNKNOWN}[as_flag(flag)]
+
+
+def announce(built: Call, layer: Layer) -> Layer:
+    built.emit(LayerBuilt(built.site, layer, built.host.options.strict))
+    return layer
+
+
+def sequence_input(call: Call, position: int = 0, names: str = "input") -> Tensor:
+    """The input of a sequence layer. A guessed rank becomes the usual three, unless data shows an unbatched pair."""
+    x = call.tensor(position, names)
+    if x.guessed and x.rank == 2 and x.axes[0].role() in (Role.TIME, Role.ROW):
+        return x
+    return call.tensor(position, names, rank=3)
+
+
+def _states(value: Value) -> tuple[Tensor, ...]:
+    parts = value.known if isinstance(value, Items) else value if isinstance(value, tuple) else (value,)
+    return tuple(part.rearranged(part.axes) for part in map(narrow, parts) if isinstance(part, Tensor))
+
+
+@op("torch.nn: LSTM GRU RNN")
+def recurrent(built: Call) -> Value:
+    shift = int(built.verb == "RNN")  # its fourth argument is the nonlinearity
+    hidden, depth = built.size(1, "hidden_size"), built.size(2, "num_layers", 1)
+    both_ways = built.flag(6 + shift, "bidirectional")
+    projected = built.size(7, "proj_size", 0) if built.verb == "LSTM" else 0
+    width = hidden if number(projected) == 0 else projected if number(projected) else symbol()
+    directions: Size = symbol() if both_ways is None else 1 + both_ways
+    layer = Layer(built.verb, Kind.RECURRENT, "torch", built.site, layout_of(built, 4 + shift))
+    layer.features, layer.units, layer.depth, layer.bidirectional = built.size(0, "input_size"), width, depth, both_ways
+    announce(built, layer)
+
+    def final_state(call: Call, fact: LayerInput, batch: tuple[Axis, ...]) -> Value:
+        stacked = Axis(depth * directions)
+        stacked.claim(
+            Role.LAYER, Weight.EVIDENCE, layer.site, "a final state has its layers and directions there", fact
+        )
+        guessed = fact.x.guessed and not batch
+        state = produce(fact, (stacked, *batch, features(call, width, layer)), guessed)
+        if layer.name != "LSTM":
+            return state
+        return state, produce(fact, (stacked, *batch, features(call, hidden, layer)), guessed)
+
+    def forward(call: Call) -> Value:
+        given, states = call.get(0, "input"), _states(call.get(1, "hx"))
+        packed = isinstance(given, Thing) and given.kind == "Packed"
+        x = given.fields["padded"] if packed else sequence_input(call)
+        fact = receive(call, layer, x, states, packed)
+        fact.unknown_state = not states and call.get(1, "hx") is not None
+        if x.rank not in (2, 3) and not packed:
+            raise Lost(f"the {layer.name}'s input has {x.rank} axes")
+        output = produce(
+            fact, (*x.axes[: 2 if packed else -1], features(call, width * directions, layer)), x.guessed and x.rank == 2
+        )
+        if packed:
+            return Thing("Packed", call.site, {**given.fields, "padded": output}), final_state(call, fact, x.axes[1:2])
+        if x.rank == 2:
+            return output, final_state(call, fact, ())
+        batch = x.axes[layer.positions[0]] if layer.positions else Axis()
+        _note_state_size(call, fact)
+        return output, final_state(call, fact, (batch,))
+
+    settings = {"input_size": layer.features, "hidden_size": hidden, "num_layers": depth, "bidirectional": both_ways}
+    settings["batch_first"] = None if layer.layout is Layout.UNKNOWN else layer.layout is Layout.BATCH_FIRST
+    return module(built, forward, layer, **{name: value for name, value in settings.items() if value is not None})
+
+
+def _note_state_size(call: Call, fact: LayerInput) -> None:
+    """A state sized by the axis that the layer steps along shows that the author took it for the batch.
+
+    The reverse shows nothing: authors resize a state until the error goes away.
+    """
+    if fact.layer.layout is Layout.OMITTED:
+        for state in fact.states:
+            if state.rank == 3 and state.axes[1].identity is fact.x.axes[0].identity is not fact.x.axes[1].identity:
+                state.axes[1].claim(Role.BATCH, Weight.INTENT, call.site, "the initial state is sized by it")
+
+
+@op("torch.nn: LSTMCell GRUCell RNNCell")
+def cell(built: Call) -> Value:
+    layer = Layer(built.verb, Kind.CELL, "torch", built.site, features=built.size(0, "input_size"))
+    layer.units = built.size(1, "hidden_size")
+
+    def forward(call: Call) -> Value:
+        x = call.tensor(rank=2)
+        fact = receive(call, layer, x, _states(call.get(1, "hx")))
+        if x.rank not in (1, 2):
+            raise Lost(f"the {layer.name}'s input has {x.rank} axes")
+        axes = (*x.axes[:-1], features(call, layer.units, layer))
+        return (produce(fact, axes), produce(fact, axes)) if layer.name == "LSTMCell" else produce(fact, axes)
+
+    return module(built, forward, layer, input_size=layer.features, hidden_size=layer.units)
+
+
+def _arranged(call: Call, time_first: Tensor, position: int) -> Tensor:
+    flag = call.flag(position, "batch_first")
+    if flag is None:
+        return time_first.computed((Axis(), Axis(), *time_first.axes[2:]))
+    return time_first.computed(
+        (time_first.axes[1], time_first.axes[0], *time_first.axes[2:]) if flag else time_first.axes
+    )
+
+
+def _padded(call: Call) -> Tensor:
+    """The sequences in the first argument, padded, time-first."""
+    sequences = call.get(0, "sequences")
+    items = as_many([] if isinstance(sequences, Unknown) else call.host.iterate(sequences, call.site))
+    item = to_array(call, items.element, 1)
+    if not item.axes:
+        raise Lost("the sequences have no length")
+    count = None if isinstance(sequences, Unknown) else items.axis.size
+    batch = proven(Role.BATCH, count, call.site, f"{call.verb} puts its sequences there")
+    time = proven(Role.TIME, None, call.site, f"{call.verb} puts the steps there")
+    return Tensor((time, batch, *item.axes[1:]), "torch", item.guessed, trail=item.trail)
+
+
+@op("torch.nn.utils.rnn: pad_sequence")
+def pad_sequence(call: Call) -> Value:
+    return _arranged(call, _padded(call), 1)
+
+
+@op("torch.nn.utils.rnn: pack_sequence")
+def pack_sequence(call: Call) -> Value:
+    return Thing("Packed", call.site, {"padded": _padded(call), "ragged": True})
+
+
+@op("torch.nn.utils.rnn: pack_padded_sequence")
+def pack_padded_sequence(call: Call) -> Value:
+    layer = Layer(call.verb, Kind.PACKING, "torch", call.site, layout_of(call, 2))
+    given = call.get(0, "input")
+    x = as_tensor(given if isinstance(given, Tensor | Unknown) else Unknown("the input is not known", call.site), 3)
+    if x.rank < 2:
+        raise Lost("packing needs a batch axis and a time axis")
+    fact = receive(call, layer, x if x.rank == 3 else x.computed((*x.axes[:2], Axis())))
+    batch, time = (x.axes[position] for position in layer.positions[:2]) if layer.positions else (Axis(), Axis())
+    lengths = call.get(1, "lengths")
+    known = {number(each) for each in lengths} if isinstance(lengths, list | tuple) else {None}
+    padded = produce(fact, (time, batch, *x.axes[2:]), x.guessed)
+    return Thing("Packed", call.site, {"padded": padded, "ragged": None in known or len(known) > 1})
+
+
+@op("torch.nn.utils.rnn: pad_packed_sequence")
+def pad_packed_sequence(call: Call) -> Value:
+    packed = call.get(0, "sequence")
+    known = isinstance(packed, Thing) and packed.kind == "Packed"
+    x = packed.fields["padded"] if known else Unknown("the packed sequence is not known", call.site).as_tensor(3)
+    batch, time = x.axes[1], Axis(None if call.get(3, "total_length") is None else call.size(3, "total_length"))
+    time.claim(Role.TIME, Weight.EVIDENCE, call.site, "pad_packed_sequence puts the steps there")
+    batch = Axis(batch.size, shuffle=batch.shuffle) if batch.role(Weight.DEFAULT) is not Role.BATCH else batch
+    batch.claim(Role.BATCH, Weight.USE, call.site, "pad_packed_sequence puts its sequences there")
+    time.identity.padded_at = call.site if not known or packed.fields["ragged"] else None
+    return _arranged(call, x.computed((time, batch, *x.axes[2:])), 1), Tensor((batch,), "torch")
+
+
+@op("Packed: to cuda cpu float double")
+def same_packed(call: Call) -> Value:
+    return call.get(0)
+
+
+@op("torch.nn.utils.rnn: PackedSequence")
+def repacked(call: Call) -> Value:
+    padded = Unknown("a packed sequence is put together by hand", call.site).as_tensor(3)
+    return Thing("Packed", call.site, {"padded": padded, "ragged": True})

@@ -1,0 +1,167 @@
+"""Conditions, and running both sides of one that cannot be decided."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import libcst as cst
+
+from shapecheck.core.sizes import Form, number
+from shapecheck.core.tensors import Tensor
+from shapecheck.ops.values import Either, Items, Perhaps, Shape, Unknown, Value
+from shapecheck.static.interpreter.joins import join, join_lists
+from shapecheck.static.interpreter.machine import MISSING, Journal, Machine, handles
+from shapecheck.static.interpreter.objects import Instance
+
+
+class Loop:
+    """A loop whose body runs once, for any position."""
+
+    def __init__(self, many: Any) -> None:
+        self.many = many
+        self.skips = False  # some turns may end early, so its lists are shorter than it is
+
+
+class Path(NamedTuple):
+    """What one side of a branch did."""
+
+    value: Value
+    exit: Any
+    names: dict[tuple[int, object], tuple[dict[Any, Value], object, Value]]
+    lists: dict[Items, Items]
+
+
+def truth(machine: Machine, value: Value) -> bool | None:
+    if isinstance(value, Unknown):
+        return machine.assumed.get(value)
+    if isinstance(value, Either):
+        answers = {truth(machine, option) for option in value.options}
+        return answers.pop() if len(answers) == 1 else None
+    if isinstance(value, Form):
+        return None if number(value) is None else bool(number(value))
+    if isinstance(value, Items):
+        sure = any(not isinstance(item, Perhaps) for item in value.known)
+        return None if value.many or (value.known and not sure) else sure
+    if isinstance(value, dict) and "**" in value:
+        return None
+    return None if isinstance(value, Tensor | Shape | Instance) else bool(value)
+
+
+def attempt(machine: Machine, side: Callable[[], Value], token: object) -> Path:
+    """Run `side`, then take back all that it wrote."""
+    outer, context = machine.journal, machine.context
+    journal = machine.journal = Journal()
+    machine.context = (*context, token)
+    value = side()
+    machine.journal, machine.context = outer, context
+    written = {slot: (names, key, names.get(key, MISSING)) for slot, (names, key, _) in journal.names.items()}
+    for names, key, old in journal.names.values():
+        if old is MISSING:
+            names.pop(key, None)
+        else:
+            names[key] = old
+    lists = {items: Items(items.known, items.many) for items in journal.lists}
+    for items, old in journal.lists.items():
+        items.known, items.many = old.known, old.many
+    path = Path(value, machine.frame.exit, written, lists)
+    machine.frame.exit = None
+    return path
+
+
+def commit(machine: Machine, path: Path) -> None:
+    for names, key, value in path.names.values():
+        machine.write(names, key, value)
+    for items, new in path.lists.items():
+        machine.will_change(items)
+        items.known, items.many = new.known, new.many
+
+
+def merged(first: Path, second: Path, condition: Unknown | None = None) -> Path:
+    names = {}
+    for slot, (owner, key, _) in (first.names | second.names).items():
+        values = [path.names[slot][2] if slot in path.names else owner.get(key, MISSING) for path in (first, second)]
+        names[slot] = owner, key, join(values[0], values[1], condition)
+    lists = {
+        items: join_lists(first.lists.get(items, items), second.lists.get(items, items))
+        for items in first.lists | second.lists
+    }
+    return Path(join(first.value, second.value, condition), None, names, lists)
+
+
+def branch(machine: Machine, condition: Value, if_true: Callable[[], Value], if_false: Callable[[], Value]) -> Value:
+    decided = truth(machine, condition)
+    if decided is not None:
+        return if_true() if decided else if_false()
+    key = condition if isinstance(condition, Unknown) else None
+    paths = []
+    for side, holds in ((if_true, True), (if_false, False)):
+        if key is not None:
+            machine.assumed[key] = holds
+        paths.append(attempt(machine, side, Unknown()))
+    if key is not None:
+        machine.assumed.pop(key, None)
+
+    if any(path.exit in ("break", "continue") for path in paths):
+        loop = next((each for each in reversed(machine.context) if isinstance(each, Loop)), None)
+        if loop is not None:
+            loop.skips = True
+    going_on = [path for path in paths if path.exit is None] or paths
+    left = [path for path in paths if path.exit not in ("return", "raise")] or paths
+    result = merged(left[0], left[1], key) if len(left) == 2 else left[0]
+    commit(machine, result)
+    if all(path.exit for path in going_on):
+        machine.frame.exit = left[0].exit
+    return result.value
+
+
+def branch_on(
+    machine: Machine, test: cst.BaseExpression, if_true: Callable[[], Value], if_false: Callable[[], Value]
+) -> Value:
+    while isinstance(test, cst.UnaryOperation) and isinstance(test.operator, cst.Not):
+        test, if_true, if_false = test.expression, if_false, if_true
+    return branch(machine, machine.evaluate(test), if_true, if_false)
+
+
+@handles(cst.If)
+def run_if(machine: Machine, node: cst.If) -> None:
+    otherwise = (
+        () if node.orelse is None else node.orelse.body.body if isinstance(node.orelse, cst.Else) else (node.orelse,)
+    )
+    branch_on(machine, node.test, lambda: machine.execute(node.body.body), lambda: machine.execute(otherwise))
+
+
+@handles(cst.IfExp)
+def conditional(machine: Machine, node: cst.IfExp) -> Value:
+    return branch_on(machine, node.test, lambda: machine.evaluate(node.body), lambda: machine.evaluate(node.orelse))
+
+
+@handles(cst.BooleanOperation)
+def boolean(machine: Machine, node: cst.BooleanOperation) -> Value:
+    left = machine.evaluate(node.left)
+    decided, deciding = truth(machine, left), isinstance(node.operator, cst.Or)
+    if decided is not None:
+        return left if decided is deciding else machine.evaluate(node.right)
+    right = machine.evaluate(node.right)
+    if isinstance(right, bool):
+        return right if right is deciding else left
+    if isinstance(left, Instance) and deciding:
+        return left
+    return machine.unknown("it depends on a condition that could not be decided", node)
+
+
+@handles(cst.Match)
+def run_match(machine: Machine, node: cst.Match) -> None:
+    subject = machine.evaluate(node.subject)
+
+    def run_from(position: int) -> None:
+        if position == len(node.cases):
+            return
+        case = node.cases[position]
+        holds: Value = Unknown()
+        if case.guard is None and isinstance(case.pattern, cst.MatchAs) and case.pattern.pattern is None:
+            holds = True
+        elif case.guard is None and isinstance(case.pattern, cst.MatchValue) and isinstance(subject, str):
+            wanted = machine.evaluate(case.pattern.value)
+            holds = wanted == subject if isinstance(wanted, str) else holds
+        branch(machine, holds, lambda: machine.execute(case.body.body), lambda: run_from(position + 1))
+
+    run_from(0)

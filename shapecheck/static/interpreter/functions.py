@@ -1,0 +1,89 @@
+"""Calling the user's functions."""
+
+from collections.abc import Mapping, Sequence
+
+import libcst as cst
+
+from shapecheck.core.location import Site
+from shapecheck.core.sizes import lone_symbol, symbol
+from shapecheck.ops.call import UNSEEN_ARGUMENTS
+from shapecheck.ops.values import Items, Unknown, Value
+from shapecheck.static.interpreter.annotations import check_arguments, check_result
+from shapecheck.static.interpreter.assignments import named
+from shapecheck.static.interpreter.joins import join_all
+from shapecheck.static.interpreter.machine import Machine
+from shapecheck.static.interpreter.objects import Frame, Function
+from shapecheck.static.syntax import NodeSite
+
+MAX_DEPTH = 24
+NO_CALLER = "no caller is in sight"
+
+
+def call_function(
+    machine: Machine, function: Function, args: Sequence[Value], kwargs: Mapping[str, Value], site: Site | None
+) -> Value:
+    """With no `site`, it has no caller: parameters take their defaults, or become variables."""
+    receiver = args[0] if args and function.owner else None
+    key = function.node, id(receiver)
+    if machine.steps < 0 or len(machine.stack) >= MAX_DEPTH or key in machine.stack:
+        return Unknown("this call is recursive, or lies deeper than shapecheck follows", site)
+    node = function.node
+    chunk, node = function.chunk.definition(node) if isinstance(node, cst.FunctionDef) else (function.chunk, node)
+    caller = machine.frame
+    frame = machine.frame = Frame(
+        function.frame.module, chunk, {}, function.frame, function, receiver, born=machine.context
+    )
+    machine.stack.append(key)
+    machine.called.add(function.node)
+    frame.names.update(_parameters(machine, node.params, args, kwargs, site))
+    if isinstance(node, cst.Lambda):
+        result = machine.evaluate(node.body)
+    else:
+        sizes = check_arguments(machine, function, node, site or machine.site(node.name))
+        machine.execute(node.body.body)
+        if frame.exit is None and not frame.returns:
+            frame.returns.append(None)
+        result = frame.yields or (join_all(frame.returns) if frame.returns else Unknown("the call raises", site))
+        result = check_result(machine, function, node, result, sizes)
+    machine.stack.pop()
+    machine.frame = caller
+    return result
+
+
+def _parameters(
+    machine: Machine, params: cst.Parameters, args: Sequence[Value], kwargs: Mapping[str, Value], site: Site | None
+) -> dict[str, Value]:
+    positional = [*params.posonly_params, *params.params]
+    keywords = dict(kwargs)
+    bound = {}
+    for position, param in enumerate((*positional, *params.kwonly_params)):
+        name = param.name.value
+        if position < min(len(args), len(positional)):
+            value = args[position]
+        elif name in keywords:
+            value = keywords.pop(name)
+        elif param.default is None or UNSEEN_ARGUMENTS in kwargs or (site is None and name == "batch_first"):
+            why = NO_CALLER if site is None else f"the value of {name} is not known"
+            value = Unknown(why, NodeSite(machine.frame.chunk, param), name)
+        else:
+            value = machine.evaluate(param.default)
+            value = assumed(name, value) if site is None else value
+        bound[name] = named(machine, name, value)
+    if isinstance(params.star_arg, cst.Param):
+        extra = tuple(args[len(positional) :])
+        unseen = kwargs.get(UNSEEN_ARGUMENTS)
+        hidden = isinstance(unseen, Items) or site is None
+        bound[params.star_arg.name.value] = Unknown("its unpacked arguments are not known", site) if hidden else extra
+    if params.star_kwarg is not None:
+        bound[params.star_kwarg.name.value] = keywords
+    return bound
+
+
+def assumed(name: str, value: Value) -> Value:
+    """A default that real use may replace, so that no size in conflict with it proves anything."""
+    if type(value) is not int:
+        return value
+    size = symbol(name, value)
+    if lone := lone_symbol(size):
+        lone.assumed = True
+    return size

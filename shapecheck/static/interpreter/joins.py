@@ -1,0 +1,148 @@
+"""Branches join, they do not fork: what differs between two paths becomes unknown."""
+
+from collections.abc import Sequence
+from functools import reduce
+
+from shapecheck.core.axes import Axis, Role, Weight
+from shapecheck.core.sizes import as_form, is_size, same, symbol
+from shapecheck.core.tensors import Tensor, join_trails
+from shapecheck.ops.lists import as_many, at
+from shapecheck.ops.values import Either, Items, Many, Perhaps, Shape, Thing, Unknown, Value
+from shapecheck.static.interpreter.machine import MISSING
+from shapecheck.static.interpreter.objects import Instance, Library
+
+MAX_OPTIONS = 6
+MAX_NESTING = 4
+DIFFERS = "it differs between branches that could not be decided"
+
+
+def join_all(values: Sequence[Value]) -> Value:
+    return reduce(join, values)
+
+
+def join(first: Value, second: Value, condition: Unknown | None = None, depth: int = MAX_NESTING) -> Value:
+    if first is second or second is MISSING:
+        return first
+    if first is MISSING:
+        return second
+    first, second = _as_array(first), _as_array(second)
+    kind = type(first)
+    if is_size(first) and is_size(second):
+        return first if same(first, second) else symbol()
+    if kind is type(second) and depth:
+        if kind is Tensor:
+            return _join_tensors(first, second)
+        if kind in (str, float, bool, Library) and first == second:
+            return first
+        if kind is tuple and len(first) == len(second):
+            return tuple(join(a, b, condition, depth - 1) for a, b in zip(first, second, strict=True))
+        if kind is dict:
+            return {
+                k: join(first.get(k, MISSING), second.get(k, MISSING), condition, depth - 1) for k in first | second
+            }
+        if kind is Items:
+            return join_lists(first, second, depth - 1)
+    if first is not None and second is not None:
+        for value in (first, second):
+            if isinstance(value, Unknown):
+                return Unknown(value.why, value.site)
+            if isinstance(value, Tensor | tuple | dict | Items | Shape):
+                return Unknown(DIFFERS)
+    return _either(first, second, condition)
+
+
+def _as_array(value: Value) -> Value:
+    return value.tensor or value if type(value) is Unknown else value
+
+
+def _either(first: Value, second: Value, condition: Unknown | None) -> Value:
+    options = [
+        option for value in (first, second) for option in (value.options if isinstance(value, Either) else (value,))
+    ]
+    if len(options) > 2:
+        condition = None
+        arrays = [option for option in options if isinstance(option, Tensor | tuple | Unknown)]
+        options = [option for option in options if not isinstance(option, Tensor | tuple | Unknown)]
+        options = list({id(option): option for option in options}.values()) + ([join_all(arrays)] if arrays else [])
+    layouts = {option.layer.positions for option in options if isinstance(option, Thing) and option.layer}
+    if len(options) > MAX_OPTIONS or len(layouts - {None}) > 1:
+        return Unknown(DIFFERS)
+    return Either(tuple(options), condition)
+
+
+def _join_tensors(first: Tensor, second: Tensor) -> Value:
+    if first is second:
+        return first
+    trail = join_trails((first.trail, second.trail))
+    if first.rank != second.rank:
+        unknown = Unknown(DIFFERS)
+        unknown.trail = trail
+        if first.axes and second.axes and first.axes[0].identity is second.axes[0].identity:
+            unknown.lead, unknown.nested = _join_axes(first.axes[0], second.axes[0]), True
+        return unknown
+    axes = tuple(map(_join_axes, first.axes, second.axes))
+    view = first.view if first.view == second.view else None
+    library = first.library if first.library == second.library else ""
+    guessed, fixed = first.guessed or second.guessed, first.fixed and second.fixed
+    return Tensor(axes, library, guessed, fixed, view, trail, first.mask and second.mask, first.name)
+
+
+def _join_axes(first: Axis, second: Axis) -> Axis:
+    if first is second:
+        return first
+    size = first.size if same(first.size, second.size) else None
+    role = first.role(Weight.USE)
+    if first.identity is not second.identity and (role is None or role is not second.role(Weight.USE)):
+        axis = Axis(size)
+        axis.identity.moved = first.identity.moved or second.identity.moved
+        return axis
+    shuffle = first.shuffle
+    if shuffle != second.shuffle:
+        # Whether it is shuffled is not known, so nothing may be concluded from its order.
+        shuffle = shuffle or second.shuffle
+        shuffle = shuffle._replace(draw=None) if shuffle else None
+    factors = first.factors if first.identity is second.identity and size is not None else ()
+    return Axis(size, first.identity, factors, shuffle, first.start if first.start == second.start else 0)
+
+
+def is_layer(value: Value) -> bool:
+    """Whether a list that holds `value` is a stack of layers, and not data."""
+    if isinstance(value, Items):
+        return bool(value.known) and is_layer(value.known[0])
+    if isinstance(value, Either):
+        return any(map(is_layer, value.options))
+    if isinstance(value, Instance):
+        return value.of is not None and value.of.fields is None
+    return isinstance(value, Perhaps) or (isinstance(value, Thing) and value.kind in ("Module", "KerasModel"))
+
+
+def join_lists(first: Items, second: Items, depth: int = MAX_NESTING) -> Items:
+    if first.many is None and second.many is None:
+        shorter, longer = sorted((first.known, second.known), key=len)
+        if len(shorter) == len(longer):
+            return Items(
+                [_join_items(a, b, depth) for a, b in zip(first.known, second.known, strict=True)], born=first.born
+            )
+        if all(map(is_layer, longer[len(shorter) :])) and all(a is b for a, b in zip(shorter, longer, strict=False)):
+            extra = [item if isinstance(item, Perhaps) else Perhaps(item) for item in longer[len(shorter) :]]
+            return Items(shorter + extra, born=first.born)
+    filled = [as_many(items.many or items.known) for items in (first, second) if items.many or items.known]
+    return Items(many=join_many(filled, depth), born=first.born)
+
+
+def _join_items(first: Value, second: Value, depth: int) -> Value:
+    if first is not second and (isinstance(first, Perhaps) or isinstance(second, Perhaps)):
+        return Perhaps(join(*(item.value if isinstance(item, Perhaps) else item for item in (first, second))))
+    return join(first, second, None, depth)
+
+
+def join_many(lists: Sequence[Many], depth: int = MAX_NESTING) -> Many:
+    """One list that stands for any of `lists`, or for all of them end to end."""
+    first = lists[0]
+    if len(lists) == 2 and first is lists[1]:
+        return first
+    axis = first.axis.resized(None) if first.axis.role() in (Role.BATCH, None) else Axis()
+    element = first.element
+    for other in lists[1:]:
+        element = join(element, at(other, as_form(first.index)), None, depth)
+    return Many(element, axis, first.index)

@@ -1,0 +1,158 @@
+"""Loops and comprehensions. A short one over known items is unrolled; any other runs once, at a symbolic position."""
+
+from collections.abc import Callable, Iterator
+
+import libcst as cst
+
+from shapecheck.core.sizes import Form, as_form, is_size, number, symbol
+from shapecheck.ops.call import Lost
+from shapecheck.ops.lists import as_many, repeated
+from shapecheck.ops.values import Items, Many, Perhaps, Thing, Unknown, Value
+from shapecheck.static.interpreter.assignments import assign
+from shapecheck.static.interpreter.branches import Loop, attempt, branch_on, commit, truth
+from shapecheck.static.interpreter.containers import append, as_key
+from shapecheck.static.interpreter.joins import join
+from shapecheck.static.interpreter.machine import MISSING, Machine, handles
+from shapecheck.static.interpreter.objects import Frame
+
+MAX_UNROLLED = 16
+MAX_UNROLLED_COLUMNS = 128  # lag tables are built column by column
+
+
+def items_of(machine: Machine, value: Value, node: cst.CSTNode) -> list[Value] | Many:
+    try:
+        return machine.iterate(value, machine.site(node))
+    except Lost as lost:
+        return repeated(Unknown(lost.why, lost.site or machine.site(node)))
+
+
+def _mentions(machine: Machine, node: cst.CSTNode, word: str) -> bool:
+    """Whether `word` is an attribute in `node`. The chunk's text rules most loops out without a walk."""
+    pending = [node] if machine.frame.chunk.has_text(f".{word}(") else []
+    while pending:
+        current = pending.pop()
+        if isinstance(current, cst.Attribute) and current.attr.value == word:
+            return True
+        for name in ("body", "orelse", "value", "func", "elt", "args", "left", "right"):
+            inner = getattr(current, name, None)
+            pending += [inner] if isinstance(inner, cst.CSTNode) else inner if isinstance(inner, tuple | list) else ()
+    return False
+
+
+def run_loop(machine: Machine, iterable: cst.BaseExpression, whole: cst.CSTNode, turn: Callable[[Value], None]) -> None:
+    value = machine.evaluate(iterable)
+    items = items_of(machine, value, iterable)
+    if isinstance(items, Many) and (count := number(items.axis.size)) is not None and count <= MAX_UNROLLED_COLUMNS:
+        if count == 0 and isinstance(value, Thing):
+            return
+        if isinstance(value, Thing) and value.kind == "Range" and _mentions(machine, whole, "shift"):
+            items = [value.fields["start"] + position * value.fields["step"] for position in range(count)]
+    elif not isinstance(items, Many):
+        limit = MAX_UNROLLED_COLUMNS if all(isinstance(item, str) for item in items) else MAX_UNROLLED
+        if len(items) > limit or (len(items) > 1 and machine.steps < 0):
+            items = as_many(items)
+    if isinstance(items, Many):
+        _run_once(machine, items, whole, turn)
+        return
+    frame = machine.frame
+    for item in list(items):
+        if isinstance(item, Perhaps):
+            _run_once(machine, repeated(item.value), whole, turn)
+        else:
+            turn(item)
+        ended, frame.exit = frame.exit, frame.exit if frame.exit in ("return", "raise") else None
+        if ended and ended != "continue":
+            return
+
+
+def _run_once(machine: Machine, many: Many, whole: cst.CSTNode, turn: Callable[[Value], None]) -> None:
+    names = machine.frame.names
+    for name in _counters(whole):
+        if is_size(names.get(name)):
+            machine.write(names, name, names[name] + as_form(many.index) * symbol())
+    path = attempt(machine, lambda: turn(many.element), Loop(many))
+    for slot, (owner, key, value) in path.names.items():
+        before = owner.get(key, MISSING)
+        # A variable that starts as None or a bare number is there to be filled by the loop.
+        is_placeholder = before is None or (
+            isinstance(before, int | float | Form) and not is_size(value) and not isinstance(value, bool | float)
+        )
+        is_rebound = owner is names and not _is_carried(before, value)
+        path.names[slot] = owner, key, value if is_placeholder or is_rebound else join(before, value)
+    commit(machine, path)
+
+
+def _is_carried(before: Value, after: Value) -> bool:
+    """Whether the loop built on the old value, and did not just reuse its name."""
+    return type(before) is type(after) or isinstance(before, Unknown | bool | str | float) or is_size(before)
+
+
+def _counters(loop: cst.CSTNode) -> Iterator[str]:
+    """The names that the loop adds to."""
+    pending: list[cst.CSTNode] = [loop] if isinstance(loop, cst.For | cst.While) else []
+    while pending:
+        node = pending.pop()
+        if isinstance(node, cst.AugAssign) and isinstance(node.target, cst.Name):
+            yield node.target.value
+        for name in ("body", "orelse"):
+            inner = getattr(node, name, None)
+            pending += [inner] if isinstance(inner, cst.CSTNode) else list(inner or ())
+
+
+@handles(cst.For)
+def run_for(machine: Machine, node: cst.For) -> None:
+    def turn(item: Value) -> None:
+        assign(machine, node.target, item)
+        machine.execute(node.body.body)
+
+    run_loop(machine, node.iter, node, turn)
+
+
+@handles(cst.While)
+def run_while(machine: Machine, node: cst.While) -> None:
+    if truth(machine, machine.evaluate(node.test)) is not False:
+        _run_once(machine, repeated(None), node, lambda _: machine.execute(node.body.body))
+
+
+def _comprehend(machine: Machine, node: cst.BaseComp, emit: Callable[[], None]) -> None:
+    def run_from(clause: cst.CompFor | None) -> None:
+        if clause is None:
+            emit()
+            return
+
+        def filtered(position: int) -> None:
+            if position == len(clause.ifs):
+                run_from(clause.inner_for_in)
+            else:
+                branch_on(machine, clause.ifs[position].test, lambda: filtered(position + 1), lambda: None)
+
+        def turn(item: Value) -> None:
+            assign(machine, clause.target, item)
+            filtered(0)
+
+        run_loop(machine, clause.iter, node, turn)
+
+    outer = machine.frame
+    machine.frame = Frame(outer.module, outer.chunk, {}, outer, outer.function, outer.receiver)
+    run_from(node.for_in)
+    machine.frame = outer
+
+
+@handles(cst.ListComp, cst.GeneratorExp)
+def list_comprehension(machine: Machine, node: cst.ListComp | cst.GeneratorExp) -> Value:
+    result = Items(born=machine.context)
+    _comprehend(machine, node, lambda: append(machine, result, machine.evaluate(node.elt)))
+    return result
+
+
+@handles(cst.DictComp)
+def dict_comprehension(machine: Machine, node: cst.DictComp) -> Value:
+    result: dict[object, Value] = {}
+    born = machine.context
+
+    def emit() -> None:
+        key, value = as_key(machine.evaluate(node.key)), machine.evaluate(node.value)
+        result[key if machine.context == born else "**"] = value
+
+    _comprehend(machine, node, emit)
+    return machine.unknown("its keys are not known", node) if "**" in result else result

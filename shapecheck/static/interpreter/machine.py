@@ -1,0 +1,105 @@
+"""The interpreter's state, and its dispatch on the type of a node."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+import libcst as cst
+
+from shapecheck.core.judgement import Options
+from shapecheck.ops.call import Call
+from shapecheck.ops.table import Host, names_in_groups
+from shapecheck.ops.values import Items, Unknown, Value
+from shapecheck.static.interpreter.objects import Frame, Module
+from shapecheck.static.project import Project
+from shapecheck.static.syntax import NodeSite
+
+STEPS_PER_START = 60_000
+MISSING: Any = object()
+
+Handler = TypeVar("Handler", bound=Callable[..., Value])
+Builtin = Callable[["Machine", Call], Value]
+
+HANDLERS: dict[type[cst.CSTNode], Callable[[Machine, Any], Value]] = {}
+BUILTINS: dict[str, Builtin] = {}
+
+
+def handles(*kinds: type[cst.CSTNode]) -> Callable[[Handler], Handler]:
+    def register(handler: Handler) -> Handler:
+        HANDLERS.update(dict.fromkeys(kinds, handler))
+        return handler
+
+    return register
+
+
+def builtin(*groups: str) -> Callable[[Builtin], Builtin]:
+    """Like `op`, for the parts of Python itself, which only the linter needs."""
+
+    def register(function: Builtin) -> Builtin:
+        BUILTINS.update(dict.fromkeys(names_in_groups(groups), function))
+        return function
+
+    return register
+
+
+class Journal:
+    """What a branch or loop has overwritten, so that it can be undone and joined."""
+
+    __slots__ = ("lists", "names")
+
+    def __init__(self) -> None:
+        self.names: dict[tuple[int, object], tuple[dict[Any, Value], object, Value]] = {}
+        self.lists: dict[Items, Items] = {}
+
+
+class Machine(Host):
+    frame: Frame
+
+    def __init__(self, project: Project, options: Options) -> None:
+        super().__init__(options)
+        self.project = project
+        self.modules: dict[str, Module] = {}
+        self.steps = STEPS_PER_START
+        self.stack: list[tuple[cst.CSTNode, int]] = []
+        self.called: set[cst.CSTNode] = set()
+        self.context: tuple[object, ...] = ()  # a Loop for each loop, an Unknown for each undecided branch
+        self.journal: Journal | None = None
+        self.assumed: dict[Unknown, bool] = {}
+        self.returned: list[tuple[NodeSite, tuple[Value, ...]]] = []  # tuples that may be windows and targets
+
+    def scope(self) -> tuple[object, ...]:
+        return self.context
+
+    def site(self, node: cst.CSTNode) -> NodeSite:
+        return NodeSite(self.frame.chunk, node)
+
+    def evaluate(self, node: cst.CSTNode) -> Value:
+        self.steps -= 1
+        handler = HANDLERS.get(type(node))
+        return handler(self, node) if handler else self.unknown("this syntax is not followed", node)
+
+    def execute(self, statements: Sequence[cst.CSTNode]) -> None:
+        frame = self.frame
+        for statement in statements:
+            handler = HANDLERS.get(type(statement))
+            if handler:
+                handler(self, statement)
+                if frame.exit:
+                    return
+
+    def unknown(self, why: str, node: cst.CSTNode) -> Unknown:
+        return Unknown(why, NodeSite(self.frame.chunk, node))
+
+    def write(self, names: dict[Any, Value], key: object, value: Value) -> None:
+        """Every variable, attribute and dict entry is written through here."""
+        if self.journal is not None and (id(names), key) not in self.journal.names:
+            self.journal.names[id(names), key] = names, key, names.get(key, MISSING)
+        if value is MISSING:
+            names.pop(key, None)
+        else:
+            names[key] = value
+
+    def will_change(self, items: Items) -> None:
+        if self.journal is not None and items not in self.journal.lists:
+            self.journal.lists[items] = Items(list(items.known), items.many)

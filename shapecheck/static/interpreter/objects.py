@@ -1,0 +1,100 @@
+"""The user's own functions, classes and modules, as the interpreter holds them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+import libcst as cst
+
+from shapecheck.ops.values import Items, Thing, Value
+from shapecheck.static.syntax import Chunk
+
+
+@dataclass(slots=True, eq=False)
+class Module:
+    path: str
+    names: dict[str, Value] = field(default_factory=dict)
+    stars: list[Module | Library] = field(default_factory=list)
+    started: bool = False
+
+
+@dataclass(slots=True, frozen=True)
+class Library:
+    """Something from outside the project, by its dotted name."""
+
+    name: str
+
+
+@dataclass(slots=True, eq=False)
+class Imported:
+    """`from module import name`, followed only when the name is used."""
+
+    module: Module
+    name: str
+
+
+@dataclass(slots=True, eq=False)
+class Frame:
+    """One running function, class body or module."""
+
+    module: Module
+    chunk: Chunk
+    names: dict[str, Value]
+    outer: Frame | None = None
+    function: Function | None = None
+    receiver: Value = None  # its `self`
+    exit: Literal["return", "raise", "break", "continue"] | None = None
+    returns: list[Value] = field(default_factory=list)
+    yields: Items | None = None
+    born: tuple[object, ...] = ()
+    shared: dict[str, dict[str, Value]] | None = None  # where its global and nonlocal names live
+
+
+@dataclass(slots=True, eq=False)
+class Function:
+    node: cst.FunctionDef | cst.Lambda
+    frame: Frame
+    chunk: Chunk
+    kind: Literal["plain", "staticmethod", "classmethod", "property"] = "plain"
+    owner: Class | None = None
+    declared: dict[str, Value] | None = None  # the keywords of @checked, and its site under "@"
+
+
+@dataclass(slots=True, eq=False)
+class Class:
+    name: str
+    node: cst.ClassDef | None
+    frame: Frame
+    names: dict[str, Value] = field(default_factory=dict)
+    fields: list[str] | None = None  # of a dataclass or named tuple
+    order: list[Class] = field(default_factory=list)
+    libraries: list[str] = field(default_factory=list)  # the bases from outside the project
+    was_run: bool = False
+
+
+@dataclass(slots=True, eq=False)
+class Instance:
+    of: Class | None
+    names: dict[str, Value] = field(default_factory=dict)
+    base: Thing | None = None  # the library object that it extends
+
+
+@dataclass(slots=True, eq=False)
+class Bound:
+    """A callable with its first arguments given: a method, or a `functools.partial`."""
+
+    function: Value
+    args: tuple[Value, ...]
+    kwargs: dict[str, Value] | None = None
+
+
+@dataclass(slots=True, eq=False)
+class Super:
+    receiver: Value
+    after: Class
+
+
+def inherited(of: Class, name: str, after: Class | None = None) -> Value | None:
+    order = of.order[of.order.index(after) + 1 :] if after in of.order and after else of.order
+    return next((each.names[name] for each in order if name in each.names), None)

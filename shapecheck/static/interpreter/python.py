@@ -1,0 +1,297 @@
+"""Python's built-in functions."""
+
+import math
+import re
+from collections.abc import Callable
+
+from shapecheck.core.sizes import Form, as_form, derive, is_size, number, symbol, symbols
+from shapecheck.core.tensors import Tensor
+from shapecheck.ops.arrays.shuffling import reordered
+from shapecheck.ops.call import Call, Lost, as_size
+from shapecheck.ops.lists import along, as_many, at, repeated
+from shapecheck.ops.values import Either, Items, Many, Perhaps, Shape, Thing, Unknown, Value
+from shapecheck.static.interpreter.assignments import set_attribute
+from shapecheck.static.interpreter.branches import truth
+from shapecheck.static.interpreter.containers import as_key
+from shapecheck.static.interpreter.machine import Machine, builtin
+from shapecheck.static.interpreter.objects import Class, Instance, Library, Super, inherited
+
+_ROUNDING: dict[str, Callable[[float], int]] = {"int": int, "round": round, "floor": math.floor, "ceil": math.ceil}
+_RECURRENT_NAME = re.compile("rnn|cell", re.IGNORECASE)
+
+
+def _listed(machine: Machine, items: list[Value] | Many) -> Items:
+    return (
+        Items(many=items, born=machine.context) if isinstance(items, Many) else Items(list(items), born=machine.context)
+    )
+
+
+@builtin("builtins: len")
+def length(machine: Machine, call: Call) -> Value:
+    value = call.get(0)
+    if isinstance(value, Unknown) and value.tensor is None:
+        return value.first_axis().length
+    if isinstance(value, Tensor | Unknown):
+        return call.apply("Tensor.__len__", value)
+    if isinstance(value, Instance) or (isinstance(value, Thing) and value.kind != "Range"):
+        size = machine.call(machine.attribute(value, "__len__", call.site), (), {}, call.site)
+        return size if is_size(size) else symbol()
+    items = machine.iterate(value, call.site)
+    if isinstance(items, Many):
+        return items.axis.length
+    return symbol() if any(isinstance(item, Perhaps) for item in items) else len(items)
+
+
+@builtin("builtins: range", "tqdm: trange")
+def make_range(machine: Machine, call: Call) -> Value:
+    bounds = [as_size(value) for value in call.args] or [symbol()]
+    start, stop, step = (0, bounds[0], 1) if len(bounds) == 1 else (*bounds, 1)[:3]
+    if number(step) == 0:
+        raise Lost("the step is zero")
+    return Thing("Range", call.site, {"start": start, "stop": stop, "step": step})
+
+
+@builtin("builtins: slice")
+def make_slice(machine: Machine, call: Call) -> Value:
+    return slice(*call.args[:3]) if call.args else Unknown()
+
+
+@builtin("builtins: list tuple iter")
+def make_list(machine: Machine, call: Call) -> Value:
+    value = call.get(0, default=())
+    if (isinstance(value, Unknown) and value.tensor is None) or (isinstance(value, Shape) and value.tensor.guessed):
+        return value
+    items = machine.iterate(value, call.site)
+    return tuple(items) if call.verb == "tuple" and not isinstance(items, Many) else _listed(machine, items)
+
+
+@builtin("builtins: next")
+def first_item(machine: Machine, call: Call) -> Value:
+    items = machine.iterate(call.get(0), call.site)
+    return at(items, symbol()) if isinstance(items, Many) else as_many(items).element
+
+
+@builtin("builtins: sorted reversed")
+def reorder(machine: Machine, call: Call) -> Value:
+    items = machine.iterate(call.get(0), call.site)
+    if call.verb == "reversed":
+        return _listed(
+            machine, along(items, items.axis, items.axis.size - 1, -1) if isinstance(items, Many) else items[::-1]
+        )
+    return _listed(machine, reordered(call, as_many(items), None))
+
+
+@builtin("builtins: enumerate")
+def enumerated(machine: Machine, call: Call) -> Value:
+    items, start = machine.iterate(call.get(0, "iterable"), call.site), call.size(1, "start", 0)
+    if isinstance(items, Many):
+        return _listed(machine, Many((start + as_form(items.index), items.element), items.axis, items.index))
+    inexact = any(isinstance(item, Perhaps) for item in items)
+    return _listed(machine, [_together([symbol() if inexact else start + n, item]) for n, item in enumerate(items)])
+
+
+def _together(parts: list[Value]) -> Value:
+    values = tuple(part.value if isinstance(part, Perhaps) else part for part in parts)
+    return Perhaps(values) if any(isinstance(part, Perhaps) for part in parts) else values
+
+
+@builtin("builtins: zip")
+def zipped(machine: Machine, call: Call) -> Value:
+    rows = call.kwargs.get("**")
+    if isinstance(rows, Items) and rows.many:  # zip(*rows) gives one list for each column
+        row, many = rows.many.element, rows.many
+        if type(row) is tuple:
+            return tuple(_listed(machine, Many(part, many.axis, many.index)) for part in row)
+        return Items(
+            many=repeated(
+                _listed(machine, Many(Unknown("the samples are not known", call.site), many.axis, many.index))
+            )
+        )
+    if "**" in call.kwargs or not call.args:
+        raise Lost("what is zipped is not known")
+    lists = [machine.iterate(value, call.site) for value in call.args]
+    known = [items for items in lists if not isinstance(items, Many)]
+    if known:
+        count = min(map(len, known))
+        columns = [[at(items, n) for n in range(count)] if isinstance(items, Many) else items for items in lists]
+        return _listed(machine, [_together(list(parts)) for parts in zip(*columns, strict=False)])
+    several = [as_many(items) for items in lists]
+    first = next((many for many in several if many.axis.identity.claims), several[0])
+    axis = (
+        first.axis
+        if all(number(first.axis.size - many.axis.size) in (0, None) for many in several)
+        else first.axis.resized(None)
+    )
+    return _listed(machine, Many(tuple(at(many, as_form(first.index)) for many in several), axis, first.index))
+
+
+@builtin("builtins: map")
+def mapped(machine: Machine, call: Call) -> Value:
+    if len(call.args) != 2:
+        raise Lost("only a map over one list is followed")
+    items = machine.iterate(call.get(1), call.site)
+    if isinstance(items, Many) or len(items) > 16:
+        many = as_many(items)
+        return _listed(machine, Many(machine.call(call.get(0), (many.element,), {}, call.site), many.axis, many.index))
+    return _listed(machine, [machine.call(call.get(0), (item,), {}, call.site) for item in items])
+
+
+@builtin("builtins: dict", "collections: OrderedDict")
+def make_dict(machine: Machine, call: Call) -> Value:
+    source = call.get(0, default={})
+    if not isinstance(source, dict):
+        pairs = machine.iterate(source, call.site)
+        if isinstance(pairs, Many) or not all(type(pair) is tuple and len(pair) == 2 for pair in pairs):
+            raise Lost("its entries are not known")
+        source = {as_key(key): value for key, value in pairs}
+    return {**source, **call.kwargs}
+
+
+@builtin("builtins: int round", "math: floor ceil")
+def to_integer(machine: Machine, call: Call) -> Value:
+    value = call.get(0, default=0)
+    if isinstance(value, float) and math.isfinite(value) and abs(value) < 2**53 and len(call.args) == 1:
+        return _ROUNDING[call.verb](value)
+    if isinstance(value, Tensor):
+        return call.apply("Tensor.item", value)
+    if (
+        isinstance(value, Form)
+        and call.verb != "int"
+        and any(each.operands and each.value is None for each in symbols(value))
+    ):
+        return derive(call.verb, None, value)
+    return int(value) if isinstance(value, bool) else as_size(value)
+
+
+@builtin("builtins: float", "math: sqrt log log2 log10 exp sin cos pow", "random: random uniform gauss")
+def to_real(machine: Machine, call: Call) -> Value:
+    known = number(call.get(0))
+    return float(known) if call.verb == "float" and known is not None else symbol()
+
+
+@builtin("builtins: bool")
+def to_bool(machine: Machine, call: Call) -> Value:
+    decided = truth(machine, call.get(0))
+    return (
+        call.get(0)
+        if decided is None and isinstance(call.get(0), Unknown)
+        else Unknown()
+        if decided is None
+        else decided
+    )
+
+
+@builtin("builtins: abs")
+def absolute(machine: Machine, call: Call) -> Value:
+    value = call.get(0)
+    if isinstance(value, Tensor):
+        return call.apply("Tensor.abs", value)
+    return abs(known) if (known := number(value)) is not None else Unknown("it is not followed", call.site)
+
+
+@builtin("builtins: min max")
+def extreme(machine: Machine, call: Call) -> Value:
+    if len(call.args) != 2 or not all(isinstance(value, int | Form | Unknown) for value in call.args):
+        return Unknown("it is not followed", call.site)
+    first, second = map(as_size, call.args)
+    difference = number(first - second)
+    if difference is not None:
+        return first if (difference <= 0) == (call.verb == "min") else second
+    # `min(i + width, len(data))` only trims the last slice, so the bound that is not a length stands.
+    lengths = [any(each.axis for each in symbols(size)) for size in (first, second)]
+    if (
+        call.verb == "min"
+        and lengths[0] != lengths[1]
+        and any(each.counts for size in (first, second) for each in symbols(size))
+    ):
+        return second if lengths[0] else first
+    return derive(call.verb, None, first, second)
+
+
+@builtin("builtins: super")
+def parent(machine: Machine, call: Call) -> Value:
+    frame = machine.frame
+    after = call.get(0) if isinstance(call.get(0), Class) else frame.function.owner if frame.function else None
+    receiver = call.get(1, default=frame.receiver)
+    if isinstance(receiver, Instance) and receiver.of and after not in receiver.of.order and frame.function:
+        after = frame.function.owner
+    if after is None:
+        raise Lost("the class is not known")
+    return Super(receiver, after)
+
+
+@builtin("builtins: getattr")
+def get(machine: Machine, call: Call) -> Value:
+    owner, name = call.get(0), call.get(1)
+    if not isinstance(name, str):
+        if owner == Library("torch.nn") and isinstance(name, Unknown) and _RECURRENT_NAME.search(name.name):
+            return Either((Library("torch.nn.LSTM"), Library("torch.nn.GRU")))
+        raise Lost("the attribute's name is not known")
+    return machine.attribute(owner, name, call.site)
+
+
+@builtin("builtins: setattr")
+def put(machine: Machine, call: Call) -> Value:
+    owner, name = call.get(0), call.get(1)
+    if isinstance(name, str):
+        set_attribute(machine, owner, name, call.get(2), machine.frame.chunk.module)
+    elif isinstance(owner, Instance):  # settings are being overridden from somewhere unseen
+        for key, value in list(owner.names.items()):
+            if isinstance(value, int | Form | str | float):
+                machine.write(owner.names, key, Unknown("it may have been replaced", call.site, key))
+    return None
+
+
+@builtin("builtins: hasattr")
+def has(machine: Machine, call: Call) -> Value:
+    owner, name = call.get(0), call.get(1)
+    if isinstance(owner, Instance) and isinstance(name, str):
+        value = owner.names.get(name) or (owner.of and inherited(owner.of, name))
+        return True if value is not None and not isinstance(value, Unknown) else Unknown()
+    return Unknown()
+
+
+@builtin("builtins: vars")
+def attributes_of(machine: Machine, call: Call) -> Value:
+    if not isinstance(call.get(0), Instance):
+        raise Lost("the object is not known")
+    return call.get(0).names
+
+
+_PLAIN_TYPES = {
+    "builtins.tuple": tuple,
+    "builtins.list": Items,
+    "builtins.dict": dict,
+    "builtins.str": str,
+    "builtins.bool": bool,
+}
+_ARRAY_TYPES = {"torch.Tensor": "torch", "numpy.ndarray": "numpy"}
+
+
+@builtin("builtins: isinstance")
+def is_instance(machine: Machine, call: Call) -> Value:
+    kinds = call.get(1)
+    answers = {_is_a(call.get(0), kind) for kind in (kinds if type(kinds) is tuple else (kinds,))}
+    return True if True in answers else Unknown() if None in answers else False
+
+
+def _is_a(value: Value, kind: Value) -> bool | None:
+    name = kind.name if isinstance(kind, Library) else ""
+    if isinstance(value, Instance) and value.of and isinstance(kind, Class):
+        return kind in value.of.order
+    if isinstance(value, Thing) and value.layer and name.startswith("torch.nn."):
+        verb = name.removeprefix("torch.nn.")
+        return verb == value.layer.name if verb in ("LSTM", "GRU", "RNN", "Linear", "LSTMCell", "GRUCell") else None
+    if not (value is None or isinstance(value, Tensor | tuple | Items | dict | str | bool | int | Form)):
+        return name.endswith(".PackedSequence") if isinstance(value, Thing) and value.kind == "Packed" else None
+    if isinstance(value, Tensor) and ((value.guessed and not value.library) or value.library == "list"):
+        return None
+    if name in _ARRAY_TYPES:
+        return isinstance(value, Tensor) and (value.library == _ARRAY_TYPES[name] if value.library else None)
+    if name in _PLAIN_TYPES:
+        return (
+            isinstance(value, _PLAIN_TYPES[name]) if not isinstance(value, Items) or name != "builtins.tuple" else None
+        )
+    if name == "builtins.int":
+        return isinstance(value, int) or (isinstance(value, Form) and (True if number(value) is not None else None))
+    return False if name.endswith(".PackedSequence") else None

@@ -1,0 +1,93 @@
+"""The statements that neither branch, loop nor assign."""
+
+import libcst as cst
+
+from shapecheck.core.tensors import Tensor
+from shapecheck.ops.values import Items
+from shapecheck.static.interpreter.assignments import assign
+from shapecheck.static.interpreter.containers import as_key
+from shapecheck.static.interpreter.machine import MISSING, Machine, handles
+from shapecheck.static.interpreter.subscripts import subscript_key
+
+
+@handles(cst.SimpleStatementLine)
+def run_line(machine: Machine, node: cst.SimpleStatementLine) -> None:
+    machine.execute(node.body)
+
+
+@handles(cst.Expr)
+def run_expression(machine: Machine, node: cst.Expr) -> None:
+    machine.evaluate(node.value)
+
+
+@handles(cst.Return)
+def run_return(machine: Machine, node: cst.Return) -> None:
+    value = node.value and machine.evaluate(node.value)
+    if type(value) is tuple and sum(isinstance(part, Tensor) and part.view is not None for part in value) > 1:
+        machine.returned.append((machine.site(node), value))
+    machine.frame.returns.append(value)
+    machine.frame.exit = "return"
+
+
+@handles(cst.Raise)
+def run_raise(machine: Machine, node: cst.Raise) -> None:
+    machine.frame.exit = "raise"
+
+
+@handles(cst.Break)
+def run_break(machine: Machine, node: cst.Break) -> None:
+    machine.frame.exit = "break"
+
+
+@handles(cst.Continue)
+def run_continue(machine: Machine, node: cst.Continue) -> None:
+    machine.frame.exit = "continue"
+
+
+@handles(cst.With)
+def run_with(machine: Machine, node: cst.With) -> None:
+    for item in node.items:
+        value = machine.evaluate(item.item)
+        if item.asname:
+            assign(machine, item.asname.name, value)
+    machine.execute(node.body.body)
+
+
+@handles(cst.Try, cst.TryStar)
+def run_try(machine: Machine, node: cst.Try | cst.TryStar) -> None:
+    """The body is taken to succeed, unless it is seen to raise."""
+    frame = machine.frame
+    machine.execute(node.body.body)
+    if frame.exit == "raise" and node.handlers:
+        frame.exit = None
+        machine.execute(node.handlers[0].body.body)
+    elif frame.exit is None and node.orelse:
+        machine.execute(node.orelse.body.body)
+    if node.finalbody:
+        pending, frame.exit = frame.exit, None
+        machine.execute(node.finalbody.body.body)
+        frame.exit = frame.exit or pending
+
+
+@handles(cst.Global, cst.Nonlocal)
+def share(machine: Machine, node: cst.Global | cst.Nonlocal) -> None:
+    frame = machine.frame
+    for name in (item.name.value for item in node.names):
+        outer = frame.outer if isinstance(node, cst.Nonlocal) else None
+        while outer and name not in outer.names:
+            outer = outer.outer
+        frame.shared = {**(frame.shared or {}), name: outer.names if outer else frame.module.names}
+
+
+@handles(cst.Del)
+def run_del(machine: Machine, node: cst.Del) -> None:
+    targets = (
+        [element.value for element in node.target.elements] if isinstance(node.target, cst.Tuple) else [node.target]
+    )
+    for target in targets:
+        if isinstance(target, cst.Subscript):
+            owner, key, site = machine.evaluate(target.value), subscript_key(machine, target), machine.site(target)
+            if isinstance(owner, dict) and as_key(key) != "**":
+                machine.write(owner, as_key(key), MISSING)
+            elif isinstance(owner, Items | Tensor):
+                machine.call(machine.attribute(owner, "__delitem__", site), (key,), {}, site)
