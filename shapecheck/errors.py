@@ -5,23 +5,31 @@ from __future__ import annotations
 import os
 import warnings
 from collections.abc import Iterable
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 from shapecheck.core.findings import Finding, Severity
 from shapecheck.core.location import Location
 
 OnError: TypeAlias = Literal["raise", "warn"]
 
+_shown: dict[Any, Any] = {}  # lets Python's default filter show each warning once
+
 
 class _Carrier(Exception):
     """Holds one finding. It is the only argument, so that the exception survives pickling."""
 
-    def __init__(self, finding: Finding) -> None:
+    finding: Finding
+
+    # Keras and AutoGraph would otherwise replace the exception with one that holds only text.
+    _keras_call_info_injected = ag_pass_through = True
+
+    def __init__(self, finding: Finding | str) -> None:
         super().__init__(finding)
-        self.finding = finding
+        if not isinstance(finding, str):  # a DataLoader rebuilds its worker's exception from the text
+            self.finding = finding
 
     def __str__(self) -> str:
-        return explain(self.finding)
+        return explain(self.finding) if hasattr(self, "finding") else super().__str__()
 
 
 class ShapeError(_Carrier, ValueError):
@@ -37,13 +45,19 @@ def check_on_error(on_error: object) -> None:
         raise ValueError(f'on_error must be "raise" or "warn", not {on_error!r}')
 
 
+def check_horizon(horizon: Any) -> None:
+    if horizon is not None and (isinstance(horizon, bool) or not hasattr(horizon, "__index__") or horizon < 1):
+        raise ValueError(f"horizon must be a whole number, 1 or more, or None; not {horizon!r}")
+
+
 def deliver(findings: Iterable[Finding], on_error: OnError = "raise") -> None:
     """Warn of each warning, then raise the first error. Advice does neither."""
     faults = [finding for finding in findings if finding.severity is not Severity.INFO]
     fatal = next((each for each in faults if each.severity is Severity.ERROR and on_error == "raise"), None)
     for finding in faults:
         if finding is not fatal:
-            warnings.warn_explicit(ShapeWarning(finding), ShapeWarning, finding.location.path, finding.location.line)
+            place = finding.location
+            warnings.warn_explicit(ShapeWarning(finding), ShapeWarning, place.path, place.line, registry=_shown)
     if fatal is not None:
         raise ShapeError(fatal)
 

@@ -1,0 +1,135 @@
+"""`shapecheck run`: an unchanged script under the watcher."""
+
+import os
+import sys
+import threading
+from argparse import REMAINDER, ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Sequence
+from contextlib import chdir, suppress
+from typing import TextIO
+
+from shapecheck.cli import arguments, output
+from shapecheck.config import ConfigError
+from shapecheck.core.findings import Finding, Severity
+from shapecheck.runtime import script
+from shapecheck.runtime.policy import Policy
+from shapecheck.runtime.session import Session
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise ArgumentTypeError(f"must be a whole number, 1 or more, not {text!r}")
+    return int(text)
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.usage = "%(prog)s [OPTIONS] (SCRIPT | -m MODULE) [ARG ...]"
+    parser.add_argument("script", nargs=REMAINDER, metavar="SCRIPT", help="what follows it is the script's own")
+    parser.add_argument("-m", dest="module", nargs=REMAINDER, help="run a module, as python -m does")
+    parser.add_argument("--steps", metavar="N", type=_count, help="stop after N training steps")
+    parser.add_argument("--fail-fast", action="store_true", help="stop at the first error")
+    arguments.add_rule_arguments(parser)
+    arguments.add_output_arguments(parser)
+
+
+class _Stop(SystemExit):
+    """Ends the script as `sys.exit()` would, so that its `finally` blocks run and `except Exception` lets it by."""
+
+
+class _Run(Session):
+    def __init__(self, policy: Policy, args: Namespace) -> None:
+        super().__init__(policy)
+        self.is_eager = args.fail_fast
+        self._steps_left: int | None = args.steps
+        self._args = args
+        self._mentioned: set[object] = set()
+        self._tells_early = not args.quiet and sys.stderr is not None and sys.stderr.isatty()
+
+    def announce(self, findings: Sequence[Finding]) -> None:
+        for finding in (each for each in findings if each.severity is Severity.ERROR):
+            if self.is_eager:
+                self._stop("stopped at the first error")
+            if self._tells_early and (finding.rule, place := finding.location) not in self._mentioned:
+                self._mentioned.add((finding.rule, place))
+                where = f"{os.path.basename(place.path)}:{place.line}"
+                output.complain(f"{finding.rule} at {where}; the report follows when the script ends", "found")
+
+    def step(self) -> None:
+        if self._steps_left is not None:
+            self._steps_left -= 1
+            if self._steps_left <= 0:
+                self._stop(f"stopped after {self._args.steps} step{'s' * (self._args.steps > 1)}")
+
+    def _stop(self, why: str) -> None:
+        if not self.is_ending:
+            self.report.add_remark(why)
+            raise _Stop
+
+
+def execute(args: Namespace) -> int:
+    words = [*args.module, *args.script] if args.module is not None else args.script[args.script[:1] == ["--"] :]
+    if not words:
+        raise ConfigError("name a script to run, or a module with -m")
+    target, is_module = words[0], args.module is not None
+    if not is_module and not os.access(target, os.R_OK):
+        raise ConfigError(f"cannot read {target}: {'permission denied' if os.path.exists(target) else 'no such file'}")
+    if target.endswith(".ipynb"):
+        raise ConfigError(f"{target} is a notebook; lint it with shapecheck check, or use shapecheck.watch() in it")
+    output.check_output_file(args)
+    args.output_file = args.output_file and _own_file(os.path.abspath(args.output_file))
+    session = _Run(Policy(arguments.settings_from(args, os.path.dirname(target) or ".")), args)
+
+    process, folder, path, stream = os.getpid(), os.getcwd(), list(sys.path), sys.stderr
+    status, crash = 0, None
+    try:
+        with session:
+            (script.run_module if is_module else script.run_script)(target, words[1:])
+    except SystemExit as request:
+        status = _status_of(request)
+    except BaseException as error:
+        status, crash = 1, script.without_our_frames(error)
+        if not isinstance(error, KeyboardInterrupt):
+            sys.excepthook(type(error), error, error.__traceback__)
+    if os.getpid() == process:  # a child that the script forked has nothing to report
+        ours = _report(args, session, folder, path, stream)
+        status = status or ours
+    if isinstance(crash, KeyboardInterrupt):
+        raise crash
+    return status
+
+
+def _status_of(request: SystemExit) -> int:
+    if request.code is None or isinstance(request.code, int):
+        return request.code or 0
+    print(request.code, file=sys.stderr)
+    return 1
+
+
+def _own_file(path: str) -> str:
+    """Under torchrun, each process has a report of its own."""
+    if os.environ.get("WORLD_SIZE", "1") == "1" or not os.environ.get("RANK", "").isdecimal():
+        return path
+    stem, extension = os.path.splitext(path)
+    return f"{stem}.rank{os.environ['RANK']}{extension}"
+
+
+def _report(args: Namespace, session: Session, folder: str, path: list[str], stream: TextIO) -> int:
+    """Write the report as seen from where we began, whatever the script has done to its folder and its imports."""
+    report = session.report
+    lasting = [each for each in threading.enumerate() if not each.daemon and "Executor" not in each.name]
+    if len(lasting) > 1:
+        report.add_remark("threads that outlive the script are not watched")
+    with suppress(OSError, ValueError, AttributeError):
+        sys.stdout.flush()
+    theirs, sys.path = sys.path, path
+    try:
+        with chdir(folder):
+            output.write_report(args, report.judgement, stream, remarks=report.unchecked)
+    finally:
+        sys.path = theirs
+    for failure in report.failures:
+        output.emit(failure, stream)
+    if report.failures:
+        output.complain("part of the script went unchecked through this fault in shapecheck", "internal error")
+        return output.FAILED
+    return output.exit_status(args, report.judgement)

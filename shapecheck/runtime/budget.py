@@ -1,0 +1,53 @@
+"""How often a call is followed: a few times for each call site, rank pattern and model."""
+
+import weakref
+from collections import Counter
+from collections.abc import Hashable
+from contextlib import suppress
+from typing import Any, TypeAlias
+
+CALLS_PER_PLACE = 48  # a program may build a new model on every step
+MAX_PLACES = 4096
+
+# The id of the model, the id of the calling code, the offset in it, and the ranks of the arguments.
+Key: TypeAlias = tuple[Hashable, ...]
+
+
+class Budget:
+    def __init__(self, calls: int = 2) -> None:
+        self._allowed = calls
+        self.spent: set[Key] = set()  # a call whose key is here needs no second look
+        self.waiting: dict[Key, Any] = {}  # spent, but the values of such calls are still wanted
+        self._calls: Counter[Key] = Counter()
+        self._places: Counter[Key] = Counter()
+        self._kept: dict[Key, object] = {}  # what keeps the ids in a key true
+
+    def take(self, key: Key, code: object, model: object = None) -> bool:
+        """Whether this call is to be followed."""
+        place = key[1:]
+        if key in self.spent or self._places[place] >= CALLS_PER_PLACE:
+            return False
+        if place not in self._places and len(self._places) >= MAX_PLACES:
+            return False
+        self._kept[place] = code
+        if key not in self._kept:
+            with suppress(TypeError):
+                self._kept[key] = weakref.ref(model, lambda _: self._forget(key))
+        self._places[place] += 1
+        self._calls[key] += 1
+        if self._calls[key] >= self._allowed:
+            self.spent.add(key)
+        return True
+
+    def refund(self, key: Key) -> None:
+        """Let one more such call be followed."""
+        if self._calls[key]:
+            self._calls[key] -= 1
+            self._places[key[1:]] -= 1
+            self.spent.discard(key)
+
+    def _forget(self, key: Key) -> None:
+        self.spent.discard(key)
+        self.waiting.pop(key, None)
+        self._calls.pop(key, None)
+        self._kept.pop(key, None)

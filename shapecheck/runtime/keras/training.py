@@ -1,0 +1,254 @@
+"""`fit`, `evaluate`, `predict` and their kin: where data meets a Keras model."""
+
+from __future__ import annotations
+
+import inspect
+import threading
+from contextlib import nullcontext
+from functools import partial
+from math import floor, prod
+from typing import Any
+
+import keras
+
+from shapecheck.core.axes import Role, Weight
+from shapecheck.core.facts import LayerInput
+from shapecheck.core.sizes import number
+from shapecheck.ops.values import Thing
+from shapecheck.runtime import state
+from shapecheck.runtime.arrays import arrays_in, shape_of
+from shapecheck.runtime.budget import Budget, Key
+from shapecheck.runtime.checker import KERAS_METHODS
+from shapecheck.runtime.evidence import Stream, may_be_windows
+from shapecheck.runtime.faults import guarded
+from shapecheck.runtime.keras.calls import in_keras, key_of, remember
+from shapecheck.runtime.keras.layers import graph_of, is_keras_own, thing_of
+from shapecheck.runtime.keras.taps import Tap, tapped
+from shapecheck.runtime.patches import Function, Patches
+from shapecheck.runtime.sites import CodeSite, user_site
+from shapecheck.runtime.state import thread
+from shapecheck.runtime.trace import FUEL_INSIDE, Trace, current_trace, open_trace
+
+
+class _Running(threading.local):
+    job: _Job | None = None
+
+
+_running = _Running()
+
+
+def install(patches: Patches) -> None:
+    for verb in KERAS_METHODS:
+        patches.wrap(keras.Model, verb, partial(_hook_method, verb))
+    patches.wrap(keras.Model, "compute_loss", _hook_loss)
+    patches.wrap(keras.callbacks.CallbackList, "on_train_batch_end", _hook_batch_end)
+
+
+def _count_step() -> None:
+    for session in state.sessions():
+        session.step()
+
+
+def _hook_method(verb: str, original: Function) -> Function:
+    signature = inspect.signature(original)
+
+    def method(self: Any, /, *args: Any, **kwargs: Any) -> Any:
+        if thread.idle or thread.in_keras or not state.sessions():
+            return original(self, *args, **kwargs)
+        try:
+            bound = signature.bind(self, *args, **kwargs)
+        except TypeError:
+            return original(self, *args, **kwargs)
+        with in_keras():
+            site = user_site()
+            key = key_of(self, site, bound.arguments.get("x"))
+            result = _Job(self, verb, site, state.sessions()[-1].budget, key).run(original, bound)
+        if verb == "train_on_batch":
+            _count_step()
+        return result
+
+    return method
+
+
+def _hook_loss(original: Function) -> Function:
+    def compute_loss(self: Any, x: Any = None, y: Any = None, y_pred: Any = None, *args: Any, **kwargs: Any) -> Any:
+        if (job := _running.job) is not None and job.model is self and job.awaits_loss:
+            job.compare(y_pred, y)
+        return original(self, x, y, y_pred, *args, **kwargs)
+
+    return compute_loss
+
+
+def _hook_batch_end(original: Function) -> Function:
+    def on_train_batch_end(self: object, /, *args: Any, **kwargs: Any) -> None:
+        original(self, *args, **kwargs)
+        if (job := _running.job) is not None and job.is_pending:
+            job.settle()
+        _count_step()
+
+    return on_train_batch_end
+
+
+def _loss_name(model: Any) -> str | None:
+    loss = getattr(model, "loss", None)
+    if not is_keras_own(model, "compute_loss") or not str(getattr(loss, "__module__", "keras.")).startswith("keras."):
+        return None
+    return loss if isinstance(loss, str) else getattr(loss, "__name__", type(loss).__name__)
+
+
+def _split(batch: Any) -> tuple[Any, Any]:
+    return (batch[0], batch[1] if len(batch) > 1 else None) if isinstance(batch, tuple | list) else (batch, None)
+
+
+class _Job:
+    """One call of such a method. A graph is checked before it runs; any other model is followed as it first runs."""
+
+    def __init__(self, model: Any, verb: str, site: CodeSite, budget: Budget, key: Key) -> None:
+        self.model = model
+        self.awaits_loss = False
+        self.is_pending = False
+        self._verb = verb
+        self._site = site
+        self._budget = budget
+        self._key = key
+        self._trains = verb in ("fit", "train_on_batch")
+        self._is_graph = graph_of(model) is not None
+        self._is_usual = all(is_keras_own(model, name) for name in ("train_step", "test_step", "compute_loss"))
+        self._taps: list[Tap] = []
+
+    def run(self, original: Function, bound: inspect.BoundArguments) -> Any:
+        arguments, patches = bound.arguments, Patches()
+        is_due = self._budget.take(self._key, self._site.code, self.model)
+        if is_due or self._key in self._budget.waiting:
+            if (trace := open_trace()) is not None and not trace.depth:
+                trace.close()
+            trace = current_trace()
+            trace.refunds.append(partial(self._budget.refund, self._key))
+            trace.fuel = FUEL_INSIDE
+            with guarded():
+                if is_due:
+                    self._prepare(trace, arguments, patches)
+                else:
+                    self._feed(trace, arguments.get("x"), arguments.get("y"), self._trains)
+        is_followed = is_due and not self._is_graph
+        self.awaits_loss, self.is_pending = is_followed and self._is_usual, is_followed or bool(self._taps)
+        outer, _running.job = _running.job, self
+        try:
+            if (trace := open_trace()) is not None:
+                trace.review() if is_followed or trace.depth else trace.close()
+            with nullcontext() if is_followed else state.paused():
+                result = original(*bound.args, **bound.kwargs)
+        except Exception as error:
+            if self.is_pending and not hasattr(error, "finding"):
+                self.settle(error, is_last=True)
+            raise
+        finally:
+            _running.job = outer
+            patches.undo()
+        if self.is_pending:
+            self.settle(is_last=True)
+        return result
+
+    def _prepare(self, trace: Trace, arguments: dict[str, Any], patches: Patches) -> None:
+        x, y, held_out = arguments.get("x"), arguments.get("y"), arguments.get("validation_data")
+        if (source := self._tap(x, self._trains, patches)) is not None:
+            arguments["x"] = source
+        else:
+            self._receive(trace, x, y, self._site.argument())
+            self._feed(trace, x, y, self._trains)
+        if (source := self._tap(held_out, False, patches)) is not None:
+            arguments["validation_data"] = source
+        elif held_out:
+            if self._is_graph:
+                self._receive(trace, *_split(held_out), "the validation data")
+            self._feed(trace, *_split(held_out), trains=False)
+        elif (share := arguments.get("validation_split")) and may_be_windows(first := next(arrays_in(x), None)):
+            cut = floor(len(first) * (1 - share))  # type: ignore[arg-type]
+            trace.evidence.compare(trace, first[:cut], first[cut:], self._site)  # type: ignore[index]
+
+    def _tap(self, source: object, trains: bool, patches: Patches) -> Any:
+        tap = Tap(trains)
+        if (given := tapped(source, tap, patches)) is not None:
+            self._taps.append(tap)
+        return given
+
+    def _receive(self, trace: Trace, x: Any, y: Any, name: str) -> None:
+        """Put one batch, or all the data, before the model's layers and its loss."""
+        for position, real in enumerate(arrays_in(x)):
+            if (label := trace.labels.of(real)) is not None and label.axes:
+                label.name = name if real is x else ""
+                label.axes[0].claim(Role.BATCH, Weight.EVIDENCE, self._site, f"{self._verb} reads samples there")
+                if not position:
+                    trace.evidence.describe(trace, real, label, self._site, samples_first=True)
+                remember(trace, label)
+        model = thing_of(trace, self.model, self._site) if self._is_graph else None
+        # With no layers to run, the entry still compares the numbers of inputs and targets.
+        model = model or Thing("KerasModel", self._site)
+        model.fields["loss_name"] = _loss_name(self.model) if self._is_usual else None
+        scores = y is not None and shape_of(y) is not None and "predict" not in self._verb
+        trace.apply(
+            f"KerasModel.{'evaluate' if scores else 'predict'}", (model, x, y) if scores else (model, x), {}, self._site
+        )
+
+    def _feed(self, trace: Trace, x: Any, y: Any, trains: bool, is_batch: bool = False) -> Stream | None:
+        windows = next((each for each in arrays_in(x) if may_be_windows(each)), None)
+        self._budget.waiting.pop(self._key, None)
+        if windows is None or (y is None and trace.evidence.training_of(self.model) is None):
+            return None
+        target = next(arrays_in(y), None) if self._is_usual and self._reads_all_of(trace, windows) else None
+        per_step = "sparse" in (_loss_name(self.model) or "").lower() and self._is_causal()
+        stream = trace.evidence.stream(
+            trace, (self._key, trains), self._site, self.model, trains=trains, batch_first=True, per_step=per_step
+        )
+        trace.evidence.feed(trace, stream, windows, target)
+        if not is_batch and not self._verb.endswith("_on_batch"):
+            trace.evidence.end(trace, stream)
+        elif stream.wants_more and not is_batch and trains:
+            self._budget.waiting[self._key] = stream
+        return stream
+
+    def _is_causal(self) -> bool:
+        """Whether the model is one stack that reads a step and answers for it, with no bottleneck to copy through."""
+        layers = self.model.layers if self._is_graph else []
+        stepping = [each for each in layers if isinstance(each, keras.layers.RNN | keras.layers.Bidirectional)]
+        return bool(stepping) and all(
+            isinstance(each, keras.layers.RNN) and each.return_sequences and not each.return_state for each in stepping
+        )
+
+    def _reads_all_of(self, trace: Trace, windows: object) -> bool:
+        """A model that cuts its input may be cutting its own target off."""
+        reads = [fact.x for fact in trace.host.facts if isinstance(fact, LayerInput) and fact.trail is None]
+        size = prod(each or 1 for each in (shape_of(windows) or ())[1:])
+        sizes = [[number(axis.size) for axis in x.axes[1:]] for x in reads]
+        return not reads or any(None in each or prod(filter(None, each)) >= size for each in sizes)
+
+    def compare(self, prediction: object, target: object) -> None:
+        """Put the followed model's output before its loss."""
+        self.awaits_loss = False
+        if (trace := open_trace()) is not None and trace.labels.get(prediction) is not None:
+            with guarded():
+                passed_on = Thing("KerasModel", self._site, {"steps": [], "loss_name": _loss_name(self.model)})
+                trace.apply("KerasModel.evaluate", (passed_on, prediction, target), {}, self._site)
+            trace.review()
+
+    def settle(self, error: Exception | None = None, is_last: bool = False) -> None:
+        """Take the batches that have been drawn, and end the trace."""
+        trace = current_trace()
+        with guarded():
+            for tap in self._taps:
+                self._drain(trace, tap, is_last)
+        self.is_pending = any(tap.room > 0 for tap in self._taps)
+        if not trace.depth:
+            trace.close(error)
+
+    def _drain(self, trace: Trace, tap: Tap, is_last: bool) -> None:
+        while tap.batches:
+            x, y = _split(tap.batches.popleft())
+            if tap.is_first:
+                self._receive(trace, x, y, "")
+            tap.is_first = False
+            tap.stream = self._feed(trace, x, y, tap.trains, is_batch=True)
+            if tap.stream is None or not tap.stream.wants_more:
+                tap.shut()
+        if is_last and tap.stream is not None:
+            trace.evidence.end(trace, tap.stream)

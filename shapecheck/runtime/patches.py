@@ -1,0 +1,35 @@
+"""Attributes of other people's classes that are replaced for a while."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, TypeAlias
+
+Function: TypeAlias = Callable[..., Any]
+
+
+class Patches:
+    def __init__(self) -> None:
+        self._undo: list[Callable[[], object]] = []
+
+    def wrap(self, owner: Any, name: str, make: Callable[[Function], Function]) -> None:
+        """Replace a function with `make(function)`, under the same name and signature."""
+        original, is_own = getattr(owner, name), name in vars(owner)
+        replacement = wraps(original)(make(original))
+        setattr(owner, name, replacement)
+
+        def undo() -> None:
+            if vars(owner).get(name) is not replacement:
+                return  # someone has wrapped ours in turn; it does nothing while nothing is watched
+            if is_own:
+                setattr(owner, name, original)
+            else:
+                delattr(owner, name)
+
+        self._undo.append(undo)
+
+    def on_undo(self, action: Callable[[], object]) -> None:
+        self._undo.append(action)
+
+    def undo(self) -> None:
+        while self._undo:
+            self._undo.pop()()

@@ -1,0 +1,63 @@
+"""Runs a script or a module in this process, as `python` would."""
+
+import builtins
+import os
+import runpy
+import sys
+from collections.abc import Sequence
+from importlib.machinery import SourceFileLoader
+from types import ModuleType, TracebackType
+
+from shapecheck.runtime.sites import GENERATED, RELAY
+
+_OURS = os.path.dirname(os.path.dirname(__file__)) + os.sep, GENERATED
+
+
+def run_script(path: str, arguments: Sequence[str]) -> None:
+    sys.argv = [path, *arguments]
+    if os.path.isdir(path) or path.endswith((".zip", ".pyz")):
+        _lead_path(None)
+        runpy.run_path(path, run_name="__main__")
+        return
+    _lead_path(os.path.dirname(os.path.realpath(path)))
+    file = os.path.abspath(path)
+    loader = SourceFileLoader("__main__", file)
+    main = ModuleType("__main__")  # it stays, because exit handlers and pickling look for it
+    vars(main).update(__file__=file, __cached__=None, __loader__=loader, __builtins__=builtins, __annotations__={})
+    sys.modules["__main__"] = main
+    exec(compile(loader.get_data(file), file, "exec", dont_inherit=True), vars(main))
+
+
+def run_module(name: str, arguments: Sequence[str]) -> None:
+    sys.argv = ["-m", *arguments]
+    _lead_path(os.getcwd())
+    runpy.run_module(name, run_name="__main__", alter_sys=True)
+
+
+def _lead_path(folder: str | None) -> None:
+    """Put `folder` where Python put the folder of our own entry point."""
+    if not sys.flags.safe_path:
+        sys.path[:1] = [] if folder is None else [folder]
+
+
+def without_our_frames(error: BaseException) -> BaseException:
+    """Make the traceback of `error`, and of its causes, what it would be unwatched."""
+    pending, seen = [error], set()
+    for each in pending:
+        if id(each) not in seen:
+            seen.add(id(each))
+            each.__traceback__ = _pruned(each.__traceback__)
+            pending += filter(None, (each.__cause__, each.__context__))
+    return error
+
+
+def _pruned(traceback: TracebackType | None) -> TracebackType | None:
+    kept = []
+    while traceback is not None:
+        code = traceback.tb_frame.f_code
+        if not code.co_filename.startswith(_OURS) and code.co_name != RELAY:
+            kept.append(traceback)
+        traceback = traceback.tb_next
+    for entry in reversed(kept):
+        traceback = TracebackType(traceback, entry.tb_frame, entry.tb_lasti, entry.tb_lineno)
+    return traceback

@@ -1,0 +1,133 @@
+"""torch's own layers as the table of operations knows them, made from the real layers' attributes."""
+
+from __future__ import annotations
+
+import inspect
+import sys
+from typing import Any
+
+import torch
+from torch import nn
+
+from shapecheck.ops.table import TABLE
+from shapecheck.ops.values import Thing
+from shapecheck.runtime import origins
+from shapecheck.runtime.faults import guarded
+from shapecheck.runtime.origins import Origin
+from shapecheck.runtime.patches import Function, Patches
+from shapecheck.runtime.sites import CodeSite, user_frame, user_site
+from shapecheck.runtime.torch.transforms import never_compiled
+from shapecheck.runtime.trace import Trace
+
+_BLOCKS = nn.TransformerEncoderLayer, nn.TransformerDecoderLayer
+_STACKS = nn.TransformerEncoder, nn.TransformerDecoder
+_LAYOUT_POSITIONS: dict[type[nn.Module], int] = {
+    nn.LSTM: 4,
+    nn.GRU: 4,
+    nn.RNN: 5,
+    nn.MultiheadAttention: 8,
+    nn.TransformerEncoderLayer: 6,
+    nn.TransformerDecoderLayer: 6,
+    nn.Transformer: 10,
+}
+HAS_LAYOUT = tuple(_LAYOUT_POSITIONS)
+
+# The attributes that keep a constructor's argument under its own name.
+_SETTINGS = frozenset(
+    ["input_size", "hidden_size", "num_layers", "bidirectional", "proj_size", "embed_dim", "d_model", "in_features", "out_features", "num_embeddings", "embedding_dim", "in_channels", "out_channels", "kernel_size", "stride", "padding", "dilation", "output_size", "return_indices", "ceil_mode", "dim", "start_dim", "end_dim", "unflattened_size"]
+)
+
+
+def install(patches: Patches) -> None:
+    patches.wrap(nn.Module, "__init__", _hook_any)
+    for kind in (nn.RNNBase, nn.MultiheadAttention, *_BLOCKS, *_STACKS, nn.Transformer):
+        patches.wrap(kind, "__init__", _hook_sequence_layer)
+
+
+def _hook_any(original: Function) -> Function:
+    @never_compiled
+    def __init__(self: nn.Module, /, *args: Any, **kwargs: Any) -> None:
+        original(self, *args, **kwargs)
+        if not torch.compiler.is_compiling() and type(self).__module__.startswith("torch.nn."):
+            origins.record(self, Origin(user_site()))
+
+    return __init__
+
+
+def _hook_sequence_layer(original: Function) -> Function:
+    @never_compiled
+    def __init__(self: nn.Module, /, *args: Any, **kwargs: Any) -> None:
+        original(self, *args, **kwargs)
+        if not torch.compiler.is_compiling():
+            with guarded():
+                given = inspect.signature(original).bind(self, *args, **kwargs).arguments
+                site = user_site()
+                block = given.get("encoder_layer", given.get("decoder_layer"))  # a stack holds copies of it
+                origin = Origin(site, "batch_first" in given) if block is None else origins.recorded(block)
+                for part in self.modules() if origin else ():
+                    known = origins.recorded(part)
+                    if origin and (known is None or known.site == site):
+                        origins.record(part, origin)
+
+    return __init__
+
+
+def _library_class(module: nn.Module, even_if_overridden: bool) -> type[nn.Module] | None:
+    kind = next((each for each in type(module).__mro__ if getattr(nn, each.__name__, None) is each), nn.Module)
+    if f"torch.nn.{kind.__name__}" not in TABLE or issubclass(kind, nn.modules.loss._Loss):
+        return None
+    if even_if_overridden:
+        return kind
+    if type(module).forward is not kind.forward or "forward" in vars(module):
+        return None
+    if issubclass(kind, (*HAS_LAYOUT, *_STACKS)):
+        return (
+            kind
+            if all(type(part).__module__.startswith("torch.") for part in module.modules() if part is not module)
+            else None
+        )
+    return None if module._modules or issubclass(kind, nn.Sequential | nn.DataParallel) else kind
+
+
+def thing_of(trace: Trace, module: nn.Module, site: CodeSite, even_if_overridden: bool = False) -> Thing | None:
+    """The layer as one operation; None if it is the user's own, or a container, and is to be followed inside."""
+    key = "layer", id(module), even_if_overridden
+    if key not in trace.notes or trace.notes[key][0] is not module:
+        kind = _library_class(module, even_if_overridden)
+        trace.notes[key] = module, kind and _build(trace, module, kind, site)
+    thing: Thing | None = trace.notes[key][1]
+    return thing
+
+
+def _build(trace: Trace, module: Any, kind: type[nn.Module], site: CodeSite) -> Thing | None:
+    settings = {name: value for name, value in vars(module).items() if name in _SETTINGS}
+    if issubclass(kind, _STACKS):
+        block = thing_of(trace, module.layers[0], site) if len(module.layers) else None
+        built = trace.run(f"torch.nn.{kind.__name__}", (block,), settings, site) if block else None
+        return built if isinstance(built, Thing) else None
+    origin = origins.recorded(module) or _search(module, kind, site)
+    if kind in _LAYOUT_POSITIONS:
+        attention = next((each for each in module.modules() if isinstance(each, nn.MultiheadAttention)), module)
+        if issubclass(kind, _BLOCKS):
+            settings["d_model"] = attention.embed_dim
+        if attention.batch_first or origin.wrote_layout:
+            settings["batch_first"] = bool(attention.batch_first)
+    built = trace.run(f"torch.nn.{kind.__name__}", (), settings, origin.site)
+    return built if isinstance(built, Thing) else None
+
+
+def _search(module: nn.Module, kind: type[nn.Module], site: CodeSite) -> Origin:
+    """Where a layer was built that was not seen being built. Only a layer with a layout is worth the search."""
+    if kind not in _LAYOUT_POSITIONS:
+        return Origin(site)
+    frame = user_frame()
+    owner = frame.f_locals.get("self") if frame.f_code.co_varnames[:1] == ("self",) else None
+    paths = [getattr(sys.modules.get(each.__module__), "__file__", None) or "" for each in type(owner).__mro__]
+    own = [
+        path for path, each in zip(paths, type(owner).__mro__, strict=True) if not each.__module__.startswith("torch")
+    ]
+    origin = origins.search(
+        kind.__name__, [origins.callee_name(site)], [site.path, *own], site, _LAYOUT_POSITIONS[kind]
+    )
+    origins.record(module, origin)
+    return origin

@@ -1,0 +1,240 @@
+"""DataLoaders and datasets: collation shows where the batch is."""
+
+from __future__ import annotations
+
+import sys
+import weakref
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch.utils import data
+from torch.utils.data.dataloader import _BaseDataLoaderIter
+
+from shapecheck.core.axes import Axis, Role, Weight
+from shapecheck.core.location import Site
+from shapecheck.ops.torch.loading import claim_collated
+from shapecheck.runtime import origins, state
+from shapecheck.runtime.arrays import shape_of
+from shapecheck.runtime.faults import guarded
+from shapecheck.runtime.origins import Origin
+from shapecheck.runtime.patches import Function, Patches
+from shapecheck.runtime.sites import user_site
+from shapecheck.runtime.state import shared, thread
+from shapecheck.runtime.trace import FUEL_OUTSIDE, Trace, current_trace, open_trace
+
+_SAMPLES_COMPARED = 3
+_RANDOM_SAMPLERS = data.RandomSampler, data.SubsetRandomSampler, data.WeightedRandomSampler
+
+
+@dataclass
+class Batch:
+    """What a loader last gave in a thread. It keeps no tensor alive."""
+
+    loader: _Loader
+    tensors: list[weakref.ref[torch.Tensor]]
+    positions: list[int | None] | None = None  # of the samples in each tensor, as found from their values
+    trace: weakref.ref[Trace] | None = None  # where it has been labelled
+
+    @property
+    def dealt_at(self) -> Site | None:
+        return self.loader.dealt_at
+
+    def is_in(self, trace: Trace) -> bool:
+        return self.trace is not None and self.trace() is trace
+
+
+@dataclass
+class _Loader:
+    site: Site
+    shuffles: bool
+    size: int | None
+    collates_by_default: bool
+    dealt_at: Site | None
+
+
+_loaders: weakref.WeakKeyDictionary[_BaseDataLoaderIter, _Loader] = weakref.WeakKeyDictionary()
+
+
+def install(patches: Patches) -> None:
+    patches.wrap(data.DataLoader, "check_worker_number_rationality", _hook_construction)
+    patches.wrap(_BaseDataLoaderIter, "__init__", _hook_iteration)
+    patches.wrap(_BaseDataLoaderIter, "__next__", _hook_next)
+    patches.wrap(data.TensorDataset, "__init__", _hook_tensor_dataset)
+    patches.wrap(data.Subset, "__init__", _hook_subset)
+
+
+def _hook_construction(original: Function) -> Function:
+    """`__init__` calls this method. Lightning patches and inspects `__init__` itself, so that is left as it is."""
+
+    def check(self: data.DataLoader[Any]) -> None:
+        if origins.recorded(self) is None:
+            origins.record(self, Origin(user_site()))
+        original(self)
+
+    return check
+
+
+def _hook_subset(original: Function) -> Function:
+    def __init__(self: data.Subset[Any], /, *args: Any, **kwargs: Any) -> None:
+        original(self, *args, **kwargs)
+        if "random_split" in (sys._getframe(1).f_code.co_name, sys._getframe(1).f_code.co_qualname.split(".")[0]):
+            origins.record(self, Origin(user_site()))
+
+    return __init__
+
+
+def _hook_tensor_dataset(original: Function) -> Function:
+    def __init__(self: data.TensorDataset, *tensors: Any) -> None:
+        try:
+            original(self, *tensors)
+        except AssertionError as error:
+            if state.sessions() and not thread.idle:
+                trace = current_trace()
+                with trace.deaf(), guarded():
+                    trace.apply("torch.utils.data.TensorDataset", tensors, {}, user_site())
+                trace.close(error)
+            raise
+
+    return __init__
+
+
+def _hook_iteration(original: Function) -> Function:
+    def __init__(self: _BaseDataLoaderIter, loader: data.DataLoader[Any]) -> None:
+        original(self, loader)
+        with guarded():
+            origin, split = origins.recorded(loader), origins.recorded(loader.dataset)
+            sampler = getattr(loader.batch_sampler, "sampler", loader.sampler)
+            shuffles = isinstance(sampler, _RANDOM_SAMPLERS) or getattr(sampler, "shuffle", False) is True
+            size = getattr(loader.batch_sampler, "batch_size", None)
+            if loader.batch_sampler is not None:
+                by_default = loader.collate_fn is data.default_collate
+                _loaders[self] = _Loader(
+                    origin.site if origin else user_site(), shuffles, size, by_default, split and split.site
+                )
+
+    return __init__
+
+
+def _hook_next(original: Function) -> Function:
+    def __next__(self: _BaseDataLoaderIter) -> Any:
+        sessions = thread.sessions or shared
+        loader = _loaders.get(self)
+        if thread.idle or thread.in_keras or not sessions or loader is None:
+            return original(self)
+        trace = open_trace()
+        if trace is not None and not trace.depth and (trace.has_model or trace.fuel <= 0):
+            trace.close()
+        caller, budget = sys._getframe(1), sessions[-1].budget
+        key = id(self._dataset), id(caller.f_code), caller.f_lasti
+        if key in budget.spent or not budget.take(key, caller.f_code, self._dataset):
+            if thread.trace is None:
+                batch = original(self)
+            else:
+                with state.paused():
+                    batch = original(self)
+            thread.batch = Batch(loader, _references(batch)) if loader.collates_by_default else None
+            return batch
+        return _follow_next(original, self, loader)
+
+    return __next__
+
+
+def _references(batch: object) -> list[weakref.ref[torch.Tensor]]:
+    return [weakref.ref(each) for each in _tensors(batch)]
+
+
+def _tensors(batch: object, depth: int = 2) -> Iterator[torch.Tensor]:
+    if isinstance(batch, torch.Tensor):
+        yield batch
+    elif depth and isinstance(batch, list | tuple | dict) and len(batch) <= 16 and not hasattr(batch, "batch_sizes"):
+        for part in batch.values() if isinstance(batch, dict) else batch:
+            yield from _tensors(part, depth - 1)
+
+
+def _follow_next(original: Function, iterator: Any, loader: _Loader) -> Any:
+    from shapecheck.runtime.torch.operations import listen
+
+    fetcher = None if loader.collates_by_default else getattr(iterator, "_dataset_fetcher", None)
+    samples: list[object] = []
+    if fetcher is not None:
+        collate = fetcher.collate_fn
+
+        def keep_samples(given: Sequence[object]) -> object:
+            samples.extend(given)
+            return collate(given)
+
+        fetcher.collate_fn = keep_samples
+    try:
+        with state.paused():
+            result = original(iterator)
+    finally:
+        if fetcher is not None:
+            fetcher.collate_fn = collate
+    trace = current_trace()
+    with trace.deaf(), guarded():
+        batch = thread.batch = Batch(loader, _references(result))
+        if samples:
+            batch.positions = [_holding(tensor, samples) for tensor in _tensors(result)]
+        label_last_batch(trace)
+    trace.fuel = max(trace.fuel, FUEL_OUTSIDE)
+    listen()
+    return result
+
+
+def _holding(batch: torch.Tensor, samples: Sequence[object]) -> int | None:
+    """The one axis whose slices begin with the samples, whatever order and padding the collation gave them."""
+    shape = shape_of(batch) or ()
+    if len(samples) < 2 or len(shape) < 2 or batch.layout is not torch.strided or batch.is_meta:
+        return None
+
+    def parts(sample: object) -> Iterator[torch.Tensor]:
+        fields = sample.values() if isinstance(sample, dict) else sample if isinstance(sample, tuple | list) else ()
+        for field in (sample, *list(fields)[:16]):
+            if isinstance(field, list) or shape_of(field):
+                try:
+                    yield torch.tensor(field) if not isinstance(field, torch.Tensor) else field
+                except (TypeError, ValueError, RuntimeError):
+                    continue
+
+    def holds(slices: torch.Tensor, part: torch.Tensor) -> bool:
+        if part.ndim != slices.ndim - 1 or part.numel() < 2 or any(map(int.__gt__, part.shape, slices.shape[1:])):
+            return False
+        corner = slices[(slice(None), *map(slice, part.shape))]
+        return bool((corner == part.to(corner)).flatten(1).all(1).any())
+
+    found = [
+        position
+        for position in (0, 1)
+        if shape[position] == len(samples)
+        and all(
+            any(holds(batch.movedim(position, 0), part) for part in parts(each)) for each in samples[:_SAMPLES_COMPARED]
+        )
+    ]
+    return found[0] if len(found) == 1 else None
+
+
+def label_last_batch(trace: Trace) -> None:
+    batch = thread.batch
+    if batch is None or batch.is_in(trace):
+        return
+    loader, tensors = batch.loader, [reference() for reference in batch.tensors]
+    sample_rank = max((tensor.ndim - 1 for tensor in tensors if tensor is not None), default=0)
+    samples: dict[int, Axis] = {}
+    for index, tensor in enumerate(tensors):
+        if (label := trace.labels.of(tensor)) is None or tensor is None or not label.axes:
+            continue
+        batch.trace = weakref.ref(trace)
+        position = 0 if loader.collates_by_default else batch.positions[index] if batch.positions else None
+        if position is None:
+            sized = [axis for axis, size in zip(label.axes[:2], tensor.shape, strict=False) if size == loader.size]
+            if len(sized) == 1:
+                sized[0].claim(Role.BATCH, Weight.HINT, loader.site, "it has this DataLoader's batch size")
+            continue
+        if (size := tensor.shape[position]) not in samples:
+            axis = samples[size] = Axis(size).shuffled(object(), loader.site) if loader.shuffles else Axis(size)
+            claim_collated(axis, sample_rank if loader.collates_by_default else None, loader.shuffles, loader.site)
+            if not axis.identity.claims:
+                axis.claim(Role.ROW, Weight.EVIDENCE, loader.site, "this DataLoader stacks consecutive rows there")
+        label.axes = (*label.axes[:position], samples[size], *label.axes[position + 1 :])

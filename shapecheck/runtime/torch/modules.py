@@ -1,0 +1,200 @@
+"""Calls of modules. The first few from each place are followed; the rest cost one lookup."""
+
+from __future__ import annotations
+
+import sys
+import traceback
+from functools import partial
+from types import FrameType
+from typing import Any
+
+import torch
+from torch import Tensor, is_grad_enabled, nn
+from torch.compiler import is_dynamo_compiling
+
+from shapecheck.ops.values import Thing
+from shapecheck.runtime import state
+from shapecheck.runtime.budget import Budget, Key
+from shapecheck.runtime.faults import guarded, remark
+from shapecheck.runtime.patches import Function, Patches
+from shapecheck.runtime.sites import CodeSite, site_of, user_frame
+from shapecheck.runtime.state import shared, thread
+from shapecheck.runtime.torch import loaders, pairing, transforms
+from shapecheck.runtime.torch.layers import HAS_LAYOUT, thing_of
+from shapecheck.runtime.torch.operations import Follower, followed_trace
+from shapecheck.runtime.trace import FUEL_INSIDE, FUEL_OUTSIDE, Trace, current_trace, open_trace
+
+Args = tuple[Any, ...]
+Kwargs = dict[str, Any]
+
+_eval_frame_callback = torch._C._dynamo.eval_frame.get_eval_frame_callback
+
+
+def install(patches: Patches) -> None:
+    patches.wrap(nn.Module, "_call_impl", _hook)
+
+
+def _hook(original: Function) -> Function:
+    def _call_impl(self: nn.Module, /, *args: Any, **kwargs: Any) -> Any:
+        if is_dynamo_compiling() or thread.idle or thread.in_keras or _eval_frame_callback():
+            return original(self, *args, **kwargs)
+        trace = thread.trace
+        if trace is not None and trace.depth:
+            return _follow(trace, original, self, args, kwargs)
+        sessions = thread.sessions or shared
+        if not sessions:
+            return original(self, *args, **kwargs)
+        caller, budget = sys._getframe(2), sessions[-1].budget
+        ranks = [each.dim() for each in ((*args, *kwargs.values()) if kwargs else args) if isinstance(each, Tensor)]
+        key = (id(self), id(caller.f_code), caller.f_lasti, self.training and is_grad_enabled(), *ranks)
+        if (trace is not None or key not in budget.spent or key in budget.waiting) and _begin(
+            budget, key, caller, self, args, kwargs
+        ):
+            return _follow_outermost(budget, key, original, self, args, kwargs)
+        thread.idle = True
+        try:
+            return original(self, *args, **kwargs)
+        except Exception as error:
+            thread.idle = False
+            _explain(error)
+            raise
+        finally:
+            thread.idle = False
+
+    return transforms.never_compiled(_call_impl, calls_user=True)
+
+
+def _begin(budget: Budget, key: Key, caller: FrameType, module: nn.Module, args: Args, kwargs: Kwargs) -> bool:
+    """Whether to follow a call from outside any model."""
+    trace = open_trace()
+    if transforms.is_transforming() or hasattr(module, "_inbound_nodes"):  # a Keras layer has its own adapter
+        return False
+    if budget.take(key, caller.f_code, module):
+        followed_trace().notes["is due"] = True
+        return True
+    if key in budget.waiting:
+        if trace is not None:
+            trace.close()
+        with guarded():
+            pairing.await_target(budget, key, args, kwargs)
+        if (trace := open_trace()) is not None and trace.listener is None:
+            trace.close()
+        return False
+    if trace is None or not isinstance(trace.listener, Follower):
+        return False
+    if trace.fuel <= 0:
+        trace.close()
+    return trace.is_open
+
+
+def _follow_outermost(
+    budget: Budget, key: Key, original: Function, module: nn.Module, args: Args, kwargs: Kwargs
+) -> Any:
+    trace = followed_trace()
+    is_due = trace.notes.pop("is due", False)
+    if is_due and key in trace.notes:  # the same call again, so this is the next step of a loop that does not train
+        trace.close()
+        trace = followed_trace()
+    site = site_of(user_frame())
+    is_model = next(module.parameters(), None) is not None  # a loss or a metric may well reduce along the batch
+    trace.listen(False)
+    with guarded():
+        if is_due:
+            trace.notes[key], trace.fuel = True, FUEL_INSIDE
+            trace.refunds.append(partial(budget.refund, key))
+            thread.wants_next_step |= is_model and key not in budget.spent
+        loaders.label_last_batch(trace)
+        if is_model and is_due:
+            pairing.note_input(trace, budget, key, module, args, kwargs, site)
+    try:
+        with trace.inside_model(site if is_model else None):
+            trace.listen(True)
+            result = _follow(trace, original, module, args, kwargs)
+    except Exception as error:
+        if not hasattr(error, "finding"):
+            trace.close(error)
+        raise
+    trace.listen(False)
+    trace.fuel = FUEL_OUTSIDE if is_due else trace.fuel
+    with guarded():
+        pairing.note_output(trace)
+    if is_due:
+        trace.review()
+    trace.listen(not transforms.has_compiled_functions)
+    return result
+
+
+def _follow(trace: Trace, original: Function, module: nn.Module, args: Args, kwargs: Kwargs) -> Any:
+    if trace.fuel <= 0 or not trace.is_open or transforms.is_transforming():
+        return original(module, *args, **kwargs)
+    with trace.deaf():
+        thing, value, is_opaque = None, None, False
+        with guarded():
+            trace.fuel -= 1
+            site = site_of(user_frame())
+            if is_opaque := transforms.is_compiled(module):
+                _note_compiled(trace, module, site)
+            elif thing := thing_of(trace, module, site):
+                value = _apply(trace, thing, args, kwargs, site)
+            else:
+                for buffer in module._buffers.values():
+                    if (label := trace.labels.of(buffer)) is not None:
+                        label.fixed = True
+        if thing or is_opaque:
+            # With no mode on, attention takes the same fast path as it would unwatched.
+            with state.paused():
+                result = original(module, *args, **kwargs)
+            with guarded():
+                trace.labels.bind(result, value)
+            return result
+    # A model may be the first to be called where operations are not heard between models.
+    was_listening = trace.listen(True)
+    try:
+        return original(module, *args, **kwargs)
+    finally:
+        trace.listen(was_listening)
+
+
+def _apply(trace: Trace, thing: Thing, args: Args, kwargs: Kwargs, site: CodeSite) -> Any:
+    if args and isinstance(args[0], Tensor) and trace.labels.get(args[0]).__class__ is not Thing:
+        label = trace.labels.of(args[0])
+        if label is not None and thing.layer is not None:
+            label.name = site.argument() or label.name
+            pairing.note_layer_input(trace, args[0], label)
+    return trace.apply(thing, args, kwargs, site)
+
+
+def _note_compiled(trace: Trace, module: nn.Module, site: CodeSite) -> None:
+    """Its layers cannot be followed, but one whose layout was left out is still worth a word."""
+    remark("TorchScript was not followed" if isinstance(module, torch.jit.ScriptModule) else transforms.COMPILED)
+    pending = [module]
+    for part in pending:
+        if not (isinstance(part, HAS_LAYOUT) and thing_of(trace, part, site)):
+            pending += part.children()
+
+
+def _explain(error: Exception) -> None:
+    if not hasattr(error, "finding") and not transforms.is_transforming():
+        with guarded():
+            examine_crash(error)
+        if (trace := open_trace()) is not None:
+            trace.close(error)
+
+
+def examine_crash(error: Exception) -> None:
+    """Apply the library's layer in which `error` was raised, unless it was followed at the time."""
+    frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
+    calls = [
+        each for each in frames if each.f_code.co_name == "_call_impl" and each.f_globals is vars(nn.modules.module)
+    ]
+    if not calls or any(each.f_code is _follow.__code__ for each in frames):
+        return
+    trace = current_trace()
+    for frame in calls:
+        found = frame.f_locals
+        caller = user_frame(frame)
+        site = site_of(caller)
+        with trace.deaf():
+            if thing := thing_of(trace, found["self"], site):
+                _apply(trace, thing, found["args"], found["kwargs"], site)
+                return
