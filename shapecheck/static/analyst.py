@@ -21,7 +21,7 @@ def analyse_entry(project: Project, entry: Entry, options: Options) -> interpret
 
 def problems_of(project: Project) -> list[Finding]:
     """What the last analysis needed and could not read."""
-    return [problem for path in sorted(project.files_used) for problem in project.syntax(path).problems]
+    return [problem for path in sorted(project.files_parsed) for problem in project.syntax(path).problems]
 
 
 class Analyst:

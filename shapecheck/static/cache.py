@@ -96,13 +96,13 @@ def _program() -> str:
     files = [os.path.join(package, name) for name in ("__init__.py", "engine.py", "sources.py")]
     for top in folders:
         for folder, inner, names in os.walk(top):
-            inner[:] = [name for name in inner if name != "__pycache__"]
-            files += [os.path.join(folder, name) for name in names if name.endswith(".py")]
+            inner[:] = sorted(name for name in inner if name != "__pycache__")
+            files += [os.path.join(folder, name) for name in sorted(names) if name.endswith(".py")]
     libcst = PathFinder.find_spec("libcst")
     if libcst and libcst.origin:
         files.append(os.path.join(os.path.dirname(libcst.origin), "_version.py"))
     whole = sha256(sys.version.encode())
-    for path in sorted(files):
+    for path in files:
         with suppress(OSError), open(path, "rb", buffering=0) as file:
             whole.update(file.read())
     return whole.hexdigest()[:24]

@@ -31,6 +31,7 @@ class Project:
     def __init__(self, root: str, overrides: Mapping[str, bytes] | None = None) -> None:
         self.root = root
         self.files_used: set[str] = set()
+        self.files_parsed: set[str] = set()
         self.lookups_used: set[Lookup] = set()
         self._overrides = overrides or {}
         self._digests: dict[str, str] = {}
@@ -57,6 +58,7 @@ class Project:
         from shapecheck.static.syntax import Syntax
 
         self.files_used.add(path)
+        self.files_parsed.add(path)
         syntax = self._syntaxes.pop(path) if path in self._syntaxes else Syntax(path, self.read)
         self._syntaxes[path] = syntax
         return syntax
@@ -72,6 +74,7 @@ class Project:
     def begin_analysis(self) -> None:
         """Forget what the last analysis used, and the trees that have not been needed for longest."""
         self.files_used = set()
+        self.files_parsed = set()
         self.lookups_used = set()
         for path in list(self._syntaxes)[:-_KEPT_FILES]:
             del self._syntaxes[path]
