@@ -173,5 +173,5 @@ def _by_sample(differs: Mask, count: int) -> Iterator[Mask]:
     for axis, size in enumerate(differs.shape):
         if size % count == 0:
             along = np.moveaxis(differs, axis, 0).reshape(size, -1).any(axis=1)
-            yield along.reshape(count, -1).any(axis=1)
-            yield along.reshape(-1, count).any(axis=0)
+            yield np.asarray(along.reshape(count, -1).any(axis=1))
+            yield np.asarray(along.reshape(-1, count).any(axis=0))

@@ -14,6 +14,7 @@ from shapecheck.runtime.windows.matching import Precision
 from shapecheck.runtime.windows.survey import SECOND_LOOK
 
 _FEWEST = 512  # kept even after the target is placed: the order of rows, and a split, need this many
+_FEWEST_FOR_PERIODS = 64
 _MOST_BATCHES = 1024
 _MOST_MISFITS = 16
 
@@ -70,7 +71,7 @@ class Accumulator:
             return []
         facts = self._look(is_final=False)
         if self.latest and self.latest.column is not None and self.latest.stride and self._count >= _FEWEST:
-            self.done = True
+            facts += self.finish()
         return facts
 
     def finish(self) -> list[Fact]:
@@ -82,10 +83,9 @@ class Accumulator:
     def _take_whole(self, inputs: Samples, targets: Samples | None) -> list[Fact]:
         """A large batch may be all the data, which is better examined in place than by its first samples."""
         self.latest = self._examiner.examine(inputs, targets)
-        facts = self._untold(self.latest, is_final=False)
         is_last = self._keep(inputs, targets)
         self._examined = self._count
-        return facts + self.finish() if is_last else facts
+        return self.finish() if is_last else self._untold(self.latest, is_final=False)
 
     def _keep(self, inputs: Samples, targets: Samples | None) -> bool:
         """Copy the batch's samples; returns whether it is the last that is wanted."""
@@ -125,11 +125,16 @@ class Accumulator:
         facts = []
         for fact in found.facts:
             kind = type(fact), getattr(fact, "how", None)
-            may_be_confirmed = isinstance(fact, TargetOffset) and not fact.proven and not is_final
-            if kind not in self._told and not may_be_confirmed:
+            if kind not in self._told and (is_final or self._is_settled(fact)):
                 self._told.add(kind)
                 facts.append(fact)
         return facts
+
+    def _is_settled(self, fact: Fact) -> bool:
+        """Whether more windows could neither confirm `fact` nor show that the data is merely periodic."""
+        if isinstance(fact, TargetOffset):
+            return fact.proven and (fact.offset >= 0 or self._count >= _FEWEST_FOR_PERIODS)
+        return self._count >= _FEWEST_FOR_PERIODS
 
 
 def _paired(targets: Samples, count: int, sample_axis: int) -> Samples:

@@ -87,7 +87,7 @@ def to_floats(array: Any) -> Floats:
     elif hasattr(array, "iloc"):
         array = array.to_numpy(dtype=np.float64, na_value=np.nan)
     elif isinstance(array, np.ma.MaskedArray):
-        array = array.astype(np.float64).filled(np.nan)
+        array = np.ma.filled(array.astype(np.float64), np.nan)
     return np.asarray(array, dtype=np.float64)
 
 
@@ -110,7 +110,7 @@ def _dense(array: Any) -> Any:
         if array.is_meta or array.is_nested or array.layout != sys.modules["torch"].strided:
             raise Unreadable("it is not a dense tensor with values")
         return array.detach()
-    if isinstance(array, list | tuple | range):
+    if isinstance(array, list | tuple):
         try:
             return np.asarray([item.detach().tolist() if is_torch(item) else item for item in array])
         except (TypeError, ValueError) as error:

@@ -71,7 +71,7 @@ def shuffled_rows(series: Series) -> str | None:
     Rows that do not depend on the row before are not enough: returns and random test data are like that.
     """
     rows = series.rows[:, :_MOST_COLUMNS]
-    whole = ~np.isnan(rows).any(axis=1)
+    whole = np.asarray(~np.isnan(rows).any(axis=1))
     follows = series.continues[1:] & whole[1:] & whole[:-1]
     pairs = np.count_nonzero(follows)
     if pairs < 50 or rows.shape[1] < 2:

@@ -109,7 +109,7 @@ class Examiner:
             found.stride = seen.overlap.links.stride
             self._add_layout(found, seen.overlap, x, y, axis)
         elif len(x.shape) == 3 and self._was_made(x):
-            found.roles = {axis: Role.BATCH, 1 - axis: Role.TIME, 2: Role.FEATURE}
+            found.hints = {axis: Role.BATCH, 1 - axis: Role.TIME, 2: Role.FEATURE}
             found.because = "make_windows cut windows of this length"
         self._add_target(found, seen, x)
         if self.per_step and y is not None and precision == (0, 0) and _are_equal(x, y):
@@ -140,14 +140,14 @@ class Examiner:
         found.because = f"{moved} along axis {time}"
         if len(x.shape) == 3:
             found.roles[3 - axis - time] = Role.FEATURE
-        # Windows in order at stride 1 overlap in the same way when samples and steps change places.
-        symmetric = stride == 1 and overlap.links.direction != 0
+        # Evenly spaced windows overlap like this too when samples and steps change places.
+        symmetric = stride == 1 and overlap.links.lag > 0
         counted = y is not None and len(x) != steps and y.shape[1:2] != (steps,)
         told = self.batch_first or counted or self._was_made(x) or time == 2
         if told or not symmetric:
             found.roles |= {axis: Role.BATCH, time: Role.TIME}
-        elif len(x) != steps:
-            found.hints = {axis: Role.BATCH, time: Role.TIME} if len(x) > steps else {}
+        elif len(x) > steps:
+            found.hints = {axis: Role.BATCH, time: Role.TIME}
         if arrangement is Arrangement.SWAPPED and self.batch_first:
             for position, role in found.roles.items():
                 tensor.axes[position].claim(role, Weight.EVIDENCE, self.site, found.because)
@@ -166,21 +166,21 @@ class Examiner:
         elif overlap is None:
             found.reason = _NO_OVERLAP
             if target.offset == 0:
-                self._add_offset(found, seen, target, "no overlap between windows confirms it")
+                self._add_offset(found, seen, target, "the windows have no overlap to confirm it")
         elif target.offset <= -series.steps:
             self._add_backward(found, overlap, target)
-        elif target.offset not in (self.horizon, 1) and target.offset > 0 and _may_be_flattened(overlap):
-            found.reason = "without a feature axis, a step of several values cannot be told from several steps"
+        elif target.offset > 0 and target.offset != (self.horizon or 1) and (doubt := _doubt_about_steps(overlap)):
+            found.reason = doubt
         else:
             found.horizon = target.offset
-            self._add_offset(found, seen, target, "the overlap between windows rules out the rows around it")
+            self._add_offset(found, seen, target, "the windows' overlap rules out the rows around it")
 
     def _add_offset(self, found: Examination, seen: Survey, target: Placement, support: str) -> None:
         match, steps = target.match, seen.series.steps
         found.column = match.column
         wanted = self.horizon or 1
-        equal = "equal, after scaling," if match.scaled else "equal"
-        proof = f"the {len(match.samples)} targets compared {equal} column {match.column} at that offset; {support}"
+        equal = "are scaled copies of" if match.scaled else "equal"
+        proof = f"{len(match.samples)} targets {equal} column {match.column} at that offset, and {support}"
         is_flat = seen.overlap is None and seen.series.features == 1
         fact = TargetOffset(
             self.site,
@@ -220,9 +220,11 @@ class Examiner:
         found.facts += [CounterFeature(self.site, f"column {each}") for each in counters if each != found.column][:1]
 
 
-def _may_be_flattened(overlap: Overlap) -> bool:
-    """Whether (time, feature) windows that were flattened would overlap like these."""
-    return overlap.arrangement is Arrangement.FLAT and math.gcd(overlap.links.stride, overlap.windows.shape[1]) > 1
+def _doubt_about_steps(overlap: Overlap) -> str | None:
+    """Why a step of these windows may not be one row of the user's series."""
+    if overlap.arrangement is Arrangement.FLAT and math.gcd(overlap.links.stride, overlap.windows.shape[1]) > 1:
+        return "without a feature axis, a step of several values cannot be told from several steps"
+    return "the windows skip rows, so a step is not one row" if overlap.links.lag > 1 else None
 
 
 def _are_equal(x: Samples, y: Samples) -> bool:

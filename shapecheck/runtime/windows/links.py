@@ -27,6 +27,12 @@ class Links(NamedTuple):
     stride: int
     direction: int  # 1 or -1 where the samples lie in or against the links' order, 0 where they are shuffled
 
+    @property
+    def lag(self) -> int:
+        """How many samples apart neighbouring windows are stored, or 0 if that varies."""
+        lags, counts = np.unique((self.later - self.earlier)[self.shifts == self.stride], return_counts=True)
+        return abs(int(lags[counts.argmax()])) if counts.max() > counts.sum() / 2 else 0
+
 
 def row_codes(windows: Floats) -> Codes:
     """One number for each row of each window, equal where the rows are."""
@@ -53,7 +59,7 @@ def links_in_order(codes: Codes, longest: int) -> Links | None:
         plausible = (first[:, : longest + 1] == second[:, :1]).mean(axis=0) >= 0.5 if len(first) else np.zeros(0)
         for stride in np.flatnonzero(plausible[1:]) + 1:
             holds = (first[:, stride:] == second[:, : steps - stride]).all(axis=1)
-            telling = changes >= min(stride, steps - 2)
+            telling = (changes >= min(stride, steps - 2)) & (first[:, stride:] != second[:, stride:]).any(axis=1)
             # One shared row is also what a series that seldom changes shows between windows that only touch.
             needed = 3 if steps - stride > 1 else max(4, 0.8 * len(first))
             if np.count_nonzero(holds & telling) >= max(needed, 0.9 * np.count_nonzero(telling)):
@@ -66,7 +72,7 @@ def links_in_any_order(codes: Codes, longest: int) -> Links | None:
     """Links between a window's tail and another's head, where no other window has either."""
     steps = codes.shape[1]
     shifts = _shifts_to_try(steps, min(longest, steps - 2))
-    distinct = np.sort(np.unique(window_codes(codes), return_index=True)[1])
+    _, distinct, copies = np.unique(window_codes(codes), return_index=True, return_counts=True)
     if not len(shifts) or len(distinct) < 4:
         return None
     codes = codes[distinct]
@@ -91,11 +97,14 @@ def links_in_any_order(codes: Codes, longest: int) -> Links | None:
     # Two tails, or two heads, are equal only by chance. That measures how many links are chance too.
     found = np.bincount(which[linked], minlength=len(shifts))
     chance = np.bincount(which[~crosses], minlength=len(shifts))
+    # So are two whole windows that hardly change, whereas others were more likely drawn twice.
+    lively = np.count_nonzero(codes[:, 1:] != codes[:, :-1], axis=1) > min(4, (steps - 1) / 2)
+    chance += np.count_nonzero((copies == 2) & ~lively) // 2
     certain = (found >= 10 + 3 * chance) | ((found >= max(4, len(codes) / 2)) & (found >= 3 * chance))
     if not certain.any():
         return None
     trusted = certain | ((found > 20 * chance) & (shifts < shifts[certain].max()))
-    kept = np.flatnonzero(linked & trusted[which])  # shortest shifts first
+    kept = np.flatnonzero(linked & (certain[which] | (trusted[which] & lively[earlier])))  # shortest shifts first
     for side in (earlier, later):
         kept = kept[np.sort(np.unique(side[kept], return_index=True)[1])]
     kept_shifts = shifts[which[kept]]
@@ -116,7 +125,7 @@ def _last_change(codes: Codes) -> Indices:
 
 @lru_cache(maxsize=16)
 def _powers(count: int) -> Codes:
-    return np.cumprod(np.full(count, _ODD)) * np.uint64(pow(int(_ODD), -1, 2**64))
+    return np.array([pow(int(_ODD), exponent, 2**64) for exponent in range(count)], dtype=np.uint64)
 
 
 @lru_cache(maxsize=16)

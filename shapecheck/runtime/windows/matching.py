@@ -55,7 +55,7 @@ def match_target(series: Series, target: Floats, precision: Precision, reach: in
     promising = _screen(series, samples, target, offsets, precision)
     if len(samples) > _MOST_SAMPLES:
         samples = _most_telling(series, samples, target)
-    search = _Search(series, samples, target[samples], precision)
+    search = _Search(series, samples, target[samples], precision, reach)
 
     # Equality decides first, since on a ramp every offset fits after scaling.
     for scaled in (False, True):
@@ -87,7 +87,7 @@ def _screen(series: Series, samples: Indices, target: Floats, offsets: Indices, 
         held += ((rise > 0) & (error <= slack)).sum(axis=0)
         known += (~np.isnan(error)).sum(axis=0)
     inside = (offsets <= 0) & (offsets > -series.steps)
-    promising: Mask = (held > 0) & (held >= known * np.where(inside, 0.9, 0.3)[:, None])
+    promising: Mask = (held >= min(2, chosen.shape[1] or 1)) & (held >= known * np.where(inside, 0.9, 0.3)[:, None])
     return promising
 
 
@@ -115,8 +115,9 @@ def _most_telling(series: Series, samples: Indices, target: Floats) -> Indices:
 
 
 class _Search:
-    def __init__(self, series: Series, samples: Indices, target: Floats, precision: Precision) -> None:
+    def __init__(self, series: Series, samples: Indices, target: Floats, precision: Precision, reach: int) -> None:
         self.series, self.samples, self.target, self.precision = series, samples, target, precision
+        self.reach = reach
         _, self.kinds, counts = np.unique(target, return_inverse=True, return_counts=True)
         self.surprise = -np.log2(counts / len(target))[self.kinds]
         self.nearly = False  # something fitted, on too few values
@@ -124,6 +125,10 @@ class _Search:
     def column(self, column: int, offsets: Indices, scaled: bool) -> Match | Doubt:
         """The one offset of `column` that fits and rules out the others."""
         values = self.series.column_at(column, self.samples, offsets).T
+        if not scaled:
+            equal = self._identity()
+            somewhere = (np.abs(values - equal.expected) <= equal.tolerance).any(axis=1)
+            offsets, values = offsets[somewhere], values[somewhere]
         fits: dict[int, Mask] = {}
         best: tuple[int, _Line] | None = None
         for offset, source in zip(offsets.tolist(), values, strict=True):
@@ -136,7 +141,7 @@ class _Search:
                 continue
             fits[offset] = hits
             if not self._is_enough(hits, misses, scaled):
-                self.nearly |= not misses.any() and np.count_nonzero(hits) > len(hits) / 2
+                self.nearly |= bool(not misses.any() and hits.mean() > 0.5)
             elif best is None or hits.sum() > fits[best[0]].sum():
                 best = offset, line
             if best and len(fits) > 32:
@@ -147,6 +152,8 @@ class _Search:
         offset, line = best
         hits = fits.pop(offset)
         if not self.series.ahead.any() and self._is_calendar(column):
+            return Doubt.SEVERAL
+        if offset < 0 and self._may_recur(column, line):
             return Doubt.SEVERAL
         rivals = {other: found for other, found in fits.items() if len(np.unique(self.kinds[found])) > 2 + scaled}
         for other in {offset - 1, offset + 1, 1} - {offset} - rivals.keys():
@@ -176,6 +183,16 @@ class _Search:
         # Without overlap nothing after the window is seen, so only many changes can rule out mere persistence.
         return bool(won >= (3 if self.series.ahead.any() else 20) + 5 * lost)
 
+    def _may_recur(self, column: int, line: _Line) -> bool:
+        """Whether a match early in the window may be a later row of periodic data, however few are in sight."""
+        reach = int(self.series.ahead.max())
+        if reach < min(self.series.steps / 2, 24):
+            return True
+        later = self.series.column_at(column, self.samples, np.arange(1, min(reach, self.reach) + 1))
+        hits = np.abs(later - line.expected[:, None]) <= line.tolerance[:, None]
+        unrefuted = (hits | np.isnan(later)).all(axis=0)
+        return bool((self.surprise @ hits[:, unrefuted] > 1.5).any())
+
     def _is_calendar(self, column: int) -> bool:
         """Whether the column has few values, or holds each for a while, so that a stride may keep in step with it."""
         steps = self.series.windows[self.samples, :, column]
@@ -197,9 +214,8 @@ class _Search:
         slope = np.median((x[::-1] - x)[apart] / (y[::-1] - y)[apart])
         if slope <= 0:
             return None
-        tolerance = 3e-5 * slope * self.target.std() + 2 * (
-            max(self.precision.inputs, 2 * _FLOAT32) * np.abs(x).max()
-            + max(self.precision.targets, 2 * _FLOAT32) * np.abs(y).max() * slope
+        tolerance = 3e-5 * slope * self.target.std() + 4 * (
+            self.precision.inputs * np.abs(x).max() + self.precision.targets * np.abs(y).max() * slope
         )
         expected = slope * self.target + np.median(x - slope * y)
         return _Line(expected, np.full_like(expected, tolerance))

@@ -6,8 +6,10 @@ from collections.abc import Callable
 from enum import Enum, auto
 from typing import NamedTuple
 
+import numpy as np
+
 from shapecheck.runtime.windows.arrays import Floats
-from shapecheck.runtime.windows.links import Codes, Links, links_in_any_order, links_in_order, row_codes
+from shapecheck.runtime.windows.links import Codes, Links, links_in_any_order, links_in_order, row_codes, window_codes
 
 
 class Arrangement(Enum):
@@ -66,14 +68,22 @@ def overlap_in_any_order(values: Floats) -> Overlap | None:
 def _best(values: Floats, find: Callable[[Codes, int], Links | None]) -> Overlap | None:
     best = None
     for arrangement in arrangements(values.shape):
-        # Lag columns overlap along both axes, so a plain reading that works is not taken for a swap.
-        if best and best.arrangement is Arrangement.PLAIN and arrangement is not Arrangement.FLAT:
-            continue
+        if best and arrangement is Arrangement.SWAPPED:
+            continue  # lag columns overlap along both axes, so a plain reading that works is no swap
         windows = arrangement.windows(values)
         _, steps, features = windows.shape
-        longest = steps - 1 - (best.shared // features if best else 0)
-        if arrangement not in (Arrangement.PLAIN, Arrangement.FLAT):
-            longest = min(longest, steps - 2)  # one shared row is too little to call a layout wrong
-        if longest >= 1 and (links := find(row_codes(windows), longest)):
+        is_usual = arrangement in (Arrangement.PLAIN, Arrangement.FLAT)
+        # One shared row is too little to call a layout wrong.
+        longest = steps - max(1 + (best.shared // features if best else 0), 1 if is_usual else 2)
+        if longest < 1:
+            continue
+        codes = row_codes(windows)
+        links = find(codes, longest)
+        if links and (is_usual or links.direction or not _could_be_chance(codes, links)):
             best = Overlap(arrangement, windows, links)
     return best
+
+
+def _could_be_chance(codes: Codes, links: Links) -> bool:
+    """Where whole samples coincide, as short one-hot ones do, as many coincide after a shift along the features."""
+    return 8 * (len(codes) - len(np.unique(window_codes(codes)))) > len(links.shifts)

@@ -5,6 +5,8 @@ from __future__ import annotations
 import itertools
 from typing import NamedTuple
 
+import numpy as np
+
 from shapecheck.runtime.windows.arrays import Floats
 from shapecheck.runtime.windows.matching import Doubt, Match, Precision, match_target
 from shapecheck.runtime.windows.series import Series
@@ -34,19 +36,22 @@ class Unplaced(NamedTuple):
 
 def place_targets(series: Series, targets: Floats, precision: Precision, reach: int) -> Placement | Unplaced:
     shape = targets.shape[1:]
-    results = {index: match_target(series, targets[:, *index], precision, reach) for index in _entries(shape)}
+    entries = np.moveaxis(targets, 0, -1)
+    results = {index: match_target(series, entries[index], precision, reach) for index in _entries(shape)}
     matches = {index: match for index, match in results.items() if isinstance(match, Match)}
     if not matches:
         doubt = next(doubt for doubt in _DOUBTS if doubt in results.values())
         return Unplaced(_DOUBTS[doubt], doubt)
 
     index, match = min(matches.items(), key=lambda item: item[1].offset)
-    values = targets[:, *index]
+    values = entries[index]
     offsets = {each.offset for each in matches.values()}
     if len(offsets) == 1:
         inside = -series.steps < match.offset <= 0
         if inside and series.steps in shape and len(matches) < len(results):
             return Unplaced("the target may be the window moved on by some steps")
+        if _is_window_mean(series, match):
+            return Unplaced("the target follows the window's middle row, but so does the window's mean")
         # An entry that could not be placed may be an earlier step of the same column.
         if not inside and match.offset != 1 and any(index):
             return Unplaced(_DOUBTS[Doubt.SEVERAL], Doubt.SEVERAL)
@@ -59,6 +64,14 @@ def place_targets(series: Series, targets: Floats, precision: Precision, reach: 
     if match.offset >= 1 and not any(index):
         return Placement(match.offset, match, values, plain=False)
     return Unplaced("the target's entries lie at offsets that follow no one pattern")
+
+
+def _is_window_mean(series: Series, match: Match) -> bool:
+    """On a ramp or a sine wave, the mean or sum of a window is its middle row, scaled."""
+    if match.offset >= 0 or 1 - 2 * match.offset != series.steps:
+        return False
+    steps = series.windows[match.samples, :, match.column]
+    return bool(np.corrcoef(steps.mean(axis=1), steps[:, match.offset - 1])[0, 1] > 1 - 1e-8)
 
 
 def _place_steps(first: int, length: int, window: int, match: Match, values: Floats) -> Placement | Unplaced:
