@@ -1,5 +1,6 @@
 """The command line. Each command is a module with `add_arguments(parser)` and `execute(args)`."""
 
+import os
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
@@ -41,17 +42,31 @@ def build_parser(command: str | None) -> ArgumentParser:
 def _parse(command: str | None, words: list[str]) -> Namespace:
     parser = build_parser(command)
     args, extra = parser.parse_known_args(words)
-    for word in extra:
-        if word.startswith("-") or "paths" not in args:
+    if command is None:
+        raise ConfigError(f"flags follow the command: shapecheck {args.command} {words[0]}")
+    separator = extra.index("--") if "--" in extra else len(extra)
+    for index, word in enumerate(extra):
+        if index == separator:
+            continue
+        if (index < separator and word.startswith("-")) or "paths" not in args:
             raise ConfigError(unknown("argument", word.partition("=")[0], args.flags))
         args.paths.append(word)  # argparse alone takes no paths on both sides of a flag
     return args
+
+
+def _open_missing_streams() -> None:
+    """A process may be started with a standard stream closed."""
+    for name, mode in ("stdin", "r"), ("stdout", "w"), ("stderr", "w"):
+        if getattr(sys, name) is None:
+            setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command, and return its exit status."""
     words = sys.argv[1:] if argv is None else list(argv)
     command = words[0] if words and not words[0].startswith("-") else None
+    if command != "run":  # a script keeps the streams that it would have under `python`
+        _open_missing_streams()
     try:
         if command is not None and command not in COMMANDS:
             raise ConfigError(unknown("command", command, COMMANDS))

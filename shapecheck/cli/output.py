@@ -27,8 +27,10 @@ def emit(content: str | bytes, stream: TextIO) -> None:
             encoding = stream.encoding or "utf-8"
             stream.write(content.encode(encoding, "backslashreplace").decode(encoding))
         stream.flush()
-    except BrokenPipeError:
+    except OSError as error:
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())  # or Python complains when it flushes at exit
+        if not isinstance(error, BrokenPipeError):
+            raise ConfigError(f"cannot write the report: {error.strerror}") from None
 
 
 def complain(message: str, kind: str = "error") -> None:

@@ -130,10 +130,10 @@ def test_no_cache_leaves_nothing_behind(found, write, wrong, monkeypatch):
 def test_a_failure_of_ours_names_its_file_and_hides_no_other(cli, write, wrong, monkeypatch):
     from shapecheck.static import analyst
 
-    def analyse(project, path, *rest, real=analyst.analyse):
-        return 1 / 0 if path.endswith("b.py") else real(project, path, *rest)
+    def faulty(project, entry, *rest, real=analyst.analyse_entry):
+        return 1 / 0 if entry.path.endswith("b.py") else real(project, entry, *rest)
 
-    monkeypatch.setattr(analyst, "analyse", analyse)
+    monkeypatch.setattr(analyst, "analyse_entry", faulty)
     root = write({"a.py": wrong, "b.py": wrong})
     status, out, err = cli("check", "--exit-zero")
     assert status == 2
@@ -159,5 +159,6 @@ def test_baseline(cli, found, write, wrong, monkeypatch):
 
 
 def test_paths_on_both_sides_of_a_flag(found, write, wrong):
-    write({"a.py": wrong, "b.py": wrong, "c.py": wrong})
+    write({"a.py": wrong, "b.py": wrong, "-c.py": wrong})
     assert found("a.py", "--no-cache", "b.py") == [FINDING, "b.py:5 batch-as-time"]
+    assert found("a.py", "--no-cache", "--", "-c.py") == ["-c.py:5 batch-as-time", FINDING]

@@ -1,4 +1,5 @@
 import os
+import shlex
 import subprocess
 import sys
 
@@ -18,6 +19,7 @@ def test_version(cli):
     [
         ("", "required: COMMAND"),
         ("chek", "unknown command 'chek'; did you mean 'check'?"),
+        ("--fix check", "flags follow the command: shapecheck check --fix"),
         ("check --selct ALL", "unknown argument '--selct'; did you mean '--select'?"),
         ("check --select batch-as-tim", "did you mean 'batch-as-time'?"),
         ("check --horizon=-1", "horizon must be"),
@@ -59,6 +61,22 @@ def test_a_closed_pipe_ends_quietly(write, wrong, args, status):
     done = subprocess.run([*COMMAND, *args.split()], stdout=writer, stderr=subprocess.PIPE)
     os.close(writer)
     assert (done.returncode, done.stderr) == (status, b"")
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a device that is always full")
+@pytest.mark.parametrize(
+    ("redirection", "status", "err"),
+    [
+        (">/dev/full", 2, "shapecheck: error: cannot write the report: No space left on device\n"),
+        (">&-", 1, ""),
+        ("2>&-", 1, ""),
+        ("- <&-", 0, ""),
+    ],
+)
+def test_a_full_disk_or_a_closed_stream(write, wrong, redirection, status, err):
+    write({"a.py": wrong})
+    done = subprocess.run(f"{shlex.join(COMMAND)} check {redirection}", shell=True, capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (status, err)
 
 
 def test_a_stream_that_cannot_hold_a_name(write, wrong):
