@@ -12,7 +12,7 @@ from shapecheck.core.location import Site
 from shapecheck.runtime.windows.accumulator import Accumulator
 from shapecheck.runtime.windows.arrays import Floats, Samples, Unreadable, spread
 from shapecheck.runtime.windows.links import row_codes, window_codes
-from shapecheck.runtime.windows.overlap import overlap_in_any_order
+from shapecheck.runtime.windows.overlap import overlap_in_any_order, overlap_in_order
 from shapecheck.runtime.windows.survey import wide_look
 
 _FEWEST_CROSSINGS = 4
@@ -26,6 +26,8 @@ def compare_split(training: Any, validation: Any, site: Site) -> list[Fact]:
         return []
     if first.shape[1:] != second.shape[1:] or first.ndim < 2 or not first.size or not second.size:
         return []
+    if overlap_in_order(second):
+        return []  # an unbroken run was not dealt at random, even if periodic data repeats it
     overlap = overlap_in_any_order(np.concatenate([first, second]))
     if overlap is None:
         return []

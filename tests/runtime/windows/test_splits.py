@@ -48,3 +48,12 @@ def test_accumulators(walk, cut):
         for batch in np.array_split(X, 5):
             side.add(batch)
     assert len(compare_split(*sides, SITE)) == 1
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("period", [7, 24, 50, 62.5, 20 * np.pi])
+def test_a_sine_wave_split_by_time(rng, cut, period, dtype):
+    wave = np.sin(np.arange(900)[:, None] * 2 * np.pi / period).astype(dtype)
+    for window, stride in [(3, 1), (8, 3), (20, 1)]:
+        training, validation = train_test_split(cut(wave, window, stride=stride)[0], shuffle=False)
+        assert compare_split(rng.permutation(training), validation, SITE) == []

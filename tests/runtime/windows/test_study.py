@@ -4,7 +4,6 @@ Whether an offset is decidable is worked out from the unscaled series and the tr
 under test never sees.
 """
 
-import os
 from collections import Counter
 from pathlib import Path
 from typing import NamedTuple
@@ -20,7 +19,7 @@ from shapecheck.runtime.windows import examine
 DATA = Path(__file__).parents[2] / "cases" / "data"
 SITE = Location("study.py", 1)
 TRIALS = 2000
-SEED = int(os.environ.get("STUDY_SEED", "0"))
+SEED = 0
 
 
 class Trial(NamedTuple):
