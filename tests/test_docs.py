@@ -1,0 +1,33 @@
+"""The Python examples in the README and the manual run, and the links between their pages lead somewhere."""
+
+import re
+import runpy
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[1]
+MANUAL = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+FENCED = re.compile(r"^```(\w*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+
+
+def examples():
+    for page in MANUAL:
+        blocks = FENCED.findall(page.read_text(encoding="utf-8"))
+        for number, code in enumerate((code for language, code in blocks if language == "python"), 1):
+            yield pytest.param(code, id=f"{page.stem}-{number}")
+
+
+@pytest.mark.filterwarnings("error::shapecheck.ShapeWarning")
+@pytest.mark.parametrize("code", list(examples()))
+def test_the_example_runs(write, code):
+    """Each stands alone and makes its own assertions."""
+    path = write({"example.py": code}) / "example.py"
+    runpy.run_path(str(path), run_name="__main__")
+
+
+@pytest.mark.parametrize("page", [*MANUAL, *sorted(ROOT.glob("rules/*.md"))], ids=lambda page: page.stem)
+def test_links_lead_to_files(page):
+    prose = re.sub(r"`[^`]*`", "", FENCED.sub("", page.read_text(encoding="utf-8")))
+    targets = re.findall(r"\]\((?!\w+:)([^)#]+)", prose)
+    assert [target for target in targets if not (page.parent / target).exists()] == []
