@@ -97,13 +97,20 @@ def _mismatch(x: Tensor, expected: Expected) -> Mismatch | None:
             ),
             None,
         )
-        if (sizes_swapped and x.axes[time].role() is not Role.TIME) or proof is not None:
+        if sizes_swapped and x.axes[time].role() is Role.TIME:
+            if len(misfits) == 2:
+                return Mismatch(
+                    "time-feature-swap", "is declared with time and feature swapped", "declare (steps, features)", time
+                )
+        elif sizes_swapped or proof is not None:
             return Mismatch(
                 "time-feature-swap",
                 "has its time and feature axes swapped",
                 f"swap axes {time} and {feature}: .swapaxes({time}, {feature})",
                 proof,
             )
+    if roles[:2] == [Role.BATCH, Role.TIME] and [axis.role() for axis in x.axes[:2]] == [Role.TIME, Role.BATCH]:
+        crossed.append(0)
     for position in crossed:
         if {roles[position], x.axes[position].role()} == {Role.BATCH, Role.TIME}:
             return Mismatch(

@@ -3,7 +3,7 @@
 from shapecheck.core.axes import Role, Weight, leaves
 from shapecheck.core.facts import Collapsed, Fact, LayerInput, Summary
 from shapecheck.core.judgement import Outcome
-from shapecheck.core.layers import Kind
+from shapecheck.core.layers import Kind, Layer
 from shapecheck.core.layout import read_layout
 from shapecheck.core.sizes import differ, number, same
 from shapecheck.core.tensors import upstream
@@ -43,6 +43,16 @@ def _fault_of_width(fact: LayerInput) -> str | None:
     misfit = layer.features is not None and not x.guessed and differ(layer.features, width.size)
     if steps is not None and not width.is_unit and not steps.factors:
         if misfit and layer.features is not None and same(layer.features, steps.size) and steps.role() is not Role.TIME:
+            return "time-feature-swap"
+        # Built for as many features as a convolution has channels, but given them along its time axis.
+        channels = steps.reading(at_least=Weight.EVIDENCE)
+        from_convolution = channels and isinstance(channels.by, Layer) and channels.by.kind is Kind.CONVOLUTION
+        if (
+            from_convolution
+            and layer.kind is Kind.RECURRENT
+            and same(layer.features or 0, steps.size)
+            and width.role() is not Role.FEATURE
+        ):
             return "time-feature-swap"
         crosswise = width.role() is Role.TIME and steps.role() in (Role.FEATURE, None) and not steps.is_unit
         # Attention across variables, and a convolution across features, are designs of their own.

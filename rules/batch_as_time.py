@@ -47,6 +47,26 @@ def samples_read_as_steps(fact: LayerInput) -> Iterator[Finding]:
     yield finding if reading.claim.weight is Weight.EVIDENCE else finding._replace(unless_settled=layer.site.locate())
 
 
+@rule.on(LayerInput)
+def cell_stepped_over_samples(fact: LayerInput) -> Iterator[Finding]:
+    x = fact.x
+    if (
+        fact.layer.kind is Kind.CELL
+        and x.rank == 2
+        and not x.guessed
+        and x.axes[0].role() is Role.TIME
+        and not x.axes[0].is_unit
+    ):
+        yield rule.finding(
+            fact.site,
+            f"the {fact.layer.name} reads the {counted(x.axes[0].size, 'step')} of one sample as its batch",
+            label=expectation(fact.layer),
+            notes=[*received(fact, here=True), because(0, x.axes[0])],
+            help="loop over the time axis, so that each turn holds one step of every sample",
+            proven=False,
+        )
+
+
 def _repair(fact: LayerInput, reading: Reading) -> Repair | None:
     """The other layout, together with every line that relied on the present one."""
     layer = fact.layer

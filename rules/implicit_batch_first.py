@@ -28,7 +28,10 @@ def layout_left_out(fact: LayerBuilt) -> Iterator[Finding]:
     if seen is not None:
         steps, samples = (axis.size for axis in seen.x.axes[:2])
         if number(steps) is not None and number(samples) is not None:
-            message = f"this {layer.name} has no batch_first, so it reads its input as {counted(samples, 'sequence')} of {counted(steps, 'step')}"
+            message = (
+                f"this {layer.name} has no batch_first, so it reads its input as {counted(samples, 'sequence')} "
+                f"of {counted(steps, 'step')}"
+            )
             notes += received(seen)[:1]
     finding = rule.finding(
         layer.site,

@@ -1,11 +1,11 @@
 from collections.abc import Iterator
 
-from shapecheck.core.facts import (
-    Compared,
-)
-from shapecheck.core.findings import Finding, Severity
+from shapecheck.core.facts import Compared, LayerInput
+from shapecheck.core.findings import Finding, Note, Severity
+from shapecheck.core.layers import Kind
 from shapecheck.core.rule import Rule
 from shapecheck.core.sizes import differ, is_assumed
+from shapecheck.core.tensors import upstream
 from shapecheck_rules._broadcasts import left_on_sequences, stretched
 
 rule = Rule("loss-broadcast", Severity.ERROR, survives=("batch-as-time",))
@@ -39,9 +39,15 @@ def broadcast_against_each_other(fact: Compared) -> Iterator[Finding]:
     for name, longer, shorter in (("prediction", prediction, target), ("target", target, prediction)):
         if longer.rank == shorter.rank + 1 and longer.axes[-1].is_unit:
             help = f"drop the last axis of the {name}: .squeeze(-1)"
+    # In Keras the line to change is the head, however often the model is fitted and evaluated.
+    heads = (
+        each for each in upstream(prediction.trail) if isinstance(each, LayerInput) and each.layer.kind is Kind.DENSE
+    )
+    head = next(heads, None) if fact.framework == "keras" else None
     yield rule.finding(
-        fact.site,
+        head.layer.site if head else fact.site,
         f"the prediction {prediction!r} and the target {target!r} broadcast, so {effect}",
+        notes=[Note(fact.site, "they meet in the loss here") if head else None],
         help=help,
         proven=(all_pairs or one_is_flat or repeats_prediction)
         and not is_assumed(prediction.axes[-1].size, target.axes[-1].size),

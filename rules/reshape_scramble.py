@@ -19,14 +19,18 @@ def axes_named_out_of_order(fact: Scrambled) -> Iterator[Finding]:
     x, displaced = fact.x, fact.displaced
     # An axis that may have size 1 can stand anywhere, and learned features can be dealt out in any order.
     long = [
-        axis for axis in displaced if is_many(axis) or (fact.by_name and fact.order and axis.role() is not Role.LAYER)
+        axis
+        for axis in displaced
+        if is_many(axis) or (axis in fact.named and fact.order and axis.role() is not Role.LAYER)
     ]
     meant = [axis for axis in long if axis.role(Weight.DEFAULT) not in (None, Role.FEATURE)]
     learned = len({axis.identity.part_of for axis in long}) == 1 and long[0].identity.part_of is not None
-    if x.fixed or len(long) < 2 or not _crosses(long, fact) or (learned and not meant) or not (meant or fact.by_name):
+    if x.fixed or len(long) < 2 or not _crosses(long, fact) or (learned and not meant) or not (meant or fact.named):
         return
     sized = all(number(axis.size) is not None for axis in long) and any(axis.role() for axis in meant)
-    proven = (fact.by_name or sized) and bool(meant or x.trail or x.guessed) and not is_assumed(*(a.size for a in long))
+    proven = (
+        bool(fact.named or sized) and bool(meant or x.trail or x.guessed) and not is_assumed(*(a.size for a in long))
+    )
     verb = "permute" if x.library in ("torch", "") else "transpose"
     if fact.order:
         help = f"reorder the axes instead: .{verb}({', '.join(map(str, fact.order))})"

@@ -40,7 +40,8 @@ def left_on_before_the_loss(fact: Compared) -> Iterator[Finding]:
     if last := left_on_sequences(fact):
         yield rule.finding(
             last.layer.site,
-            f"this {last.layer.name} returns every step, so the model predicts {fact.prediction!r} for targets of {fact.target!r}",
+            f"this {last.layer.name} returns every step, so the model predicts {fact.prediction!r} for "
+            f"targets of {fact.target!r}",
             notes=[Note(fact.site, "there is one target for each sample")],
             help="pass return_sequences=False, or pool the steps before the head",
             repair=_set_to(last.layer, False),

@@ -20,7 +20,8 @@ def lags_as_features(fact: LayerInput) -> Iterator[Finding]:
         if steps.is_unit and not lags.is_unit and any(leaf.role() is Role.TIME for leaf in leaves([lags])):
             yield rule.finding(
                 layer.site,
-                f"this {layer.name} reads each window as one step of {counted(lags.size, 'feature')}, so it never recurs",
+                f"this {layer.name} reads each window as one step of {counted(lags.size, 'feature')}, so it "
+                "never recurs",
                 notes=received(fact)[:1],
                 help="lay the lags along the time axis, as (samples, lags, 1)",
             )

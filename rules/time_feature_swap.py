@@ -26,8 +26,9 @@ def features_read_as_steps(fact: LayerInput) -> Iterator[Finding]:
     first, second = sorted((time_at, feature_at))
     crashes = layer.features is not None and differ(layer.features, width.size)
     yield rule.finding(
-        fact.entry or fact.site if layer.framework == "keras" else fact.site,
-        f"the {layer.name} reads {counted(steps.size, 'feature')} as steps, and {counted(width.size, 'step')} as features",
+        fact.site,
+        f"the {layer.name} reads {counted(steps.size, 'feature')} as steps, and {counted(width.size, 'step')} "
+        "as features",
         label=expectation(layer),
         notes=[*received(fact, here=True), because(feature_at, width.reading(at_least=Weight.EVIDENCE))],
         help=f"swap the two axes before the layer: .swapaxes({first}, {second})",

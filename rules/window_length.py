@@ -23,7 +23,8 @@ def head_built_for_other_windows(fact: LayerInput) -> Iterator[Finding]:
     steps = next(leaf for leaf in leaves(x.axes[-1:]) if leaf.role(Weight.USE) is Role.TIME)
     yield rule.finding(
         layer.site,
-        f"this {layer.name} is built for {spell(layer.features)} values, but windows of {counted(steps.size, 'step')} give {spell(x.axes[-1].size)}",
+        f"this {layer.name} is built for {spell(layer.features)} values, but windows of "
+        f"{counted(steps.size, 'step')} give {spell(x.axes[-1].size)}",
         notes=received(fact),
         help="build the model with the same window length that cuts the windows",
         proven=not is_assumed(layer.features, x.axes[-1].size),

@@ -43,7 +43,7 @@ class Claim(NamedTuple):
 class Identity:
     """What stays the same about an axis while it is moved, sliced and resized."""
 
-    __slots__ = ("claims", "extent", "moved", "padded_at", "part_of", "window")
+    __slots__ = ("claims", "extent", "moved", "padded_at", "part_of", "walked", "window")
 
     def __init__(self, extent: Size, part_of: Identity | None = None) -> None:
         self.extent = extent  # the size it was made with
@@ -51,6 +51,7 @@ class Identity:
         self.part_of = part_of
         self.moved = False  # a transpose put it at the front, or took it from there
         self.padded_at: Site | None = None  # sequences of several lengths were padded at the end of it
+        self.walked = False  # positions other than its last were taken one at a time
         self.window: Windows | None = None
 
 
@@ -134,7 +135,7 @@ class Axis:
         role, size = self.role(Weight.INTENT), spell(self.size)
         if role is None:
             return size
-        return str(role) if size == "?" else f"{role}={size}"
+        return str(role) if number(self.size) is None else f"{role}={size}"
 
 
 def proven(role: Role, size: Size | None, site: Site, because: str) -> Axis:

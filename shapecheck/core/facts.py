@@ -71,7 +71,7 @@ class Scrambled(Fact):
     result: Tensor
     displaced: tuple[Axis, ...]
     order: tuple[int, ...] | None
-    by_name: bool  # the sizes are the axes' own, not merely equal to them
+    named: tuple[Axis, ...]  # the displaced axes whose own sizes it gives, not merely equal ones
 
 
 @dataclass(eq=False, repr=False)

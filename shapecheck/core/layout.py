@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from shapecheck.core.axes import Axis, Claim, Role, Weight
-from shapecheck.core.facts import LayerInput
+from shapecheck.core.facts import LayerInput, Reduced
 from shapecheck.core.judgement import Outcome
 from shapecheck.core.layers import Layer, Layout
 
@@ -62,7 +62,9 @@ def _others_say(axis: Axis, layer: Layer) -> Claim | None:
     for claim in axis.identity.claims:
         passed |= claim.by is layer
         later_layer = passed and isinstance(claim.by, Layer) and layer.layout is not Layout.OMITTED
-        heeded = claim.by is not layer and claim.weight is not Weight.DEFAULT and not later_layer
+        # An author who moved an axis into place, and later averages over it, may well mean both.
+        overruled = isinstance(claim.by, Reduced) and axis.identity.moved
+        heeded = not overruled and claim.by is not layer and claim.weight is not Weight.DEFAULT and not later_layer
         if heeded and (best is None or claim.weight > best.weight):
             best = claim
     return best

@@ -93,6 +93,13 @@ class Call:
             raise Lost(f"the {names.partition(' ')[0]} of {self.verb} is not known")
         return as_list(value)
 
+    def refuse(self, positions: int | None = None, names: str = "") -> None:
+        """Give up on a call with more than so many positional arguments, or with one of these keywords set."""
+        extra = self.args[positions:] if positions is not None else ()
+        given = [*extra, *(self.kwargs.get(name) for name in names.split())]
+        if any(value is not None and value is not False for value in given):
+            raise Lost(f"this form of {self.verb} is not followed")
+
     def emit(self, fact: F, *inputs: Tensor) -> F:
         """Record `fact`, which follows from what happened to `inputs`."""
         fact.trail = join_trails(tensor.trail for tensor in inputs)

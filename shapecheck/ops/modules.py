@@ -53,7 +53,7 @@ def produce(fact: LayerInput, axes: tuple[Axis, ...], guessed: bool = False) -> 
 
 def features(call: Call, size: Size | None, layer: Layer | None = None) -> Axis:
     site = layer.site if layer else call.site
-    return Axis(size).claim(Role.FEATURE, Weight.EVIDENCE, site, "this layer puts its features there")
+    return Axis(size).claim(Role.FEATURE, Weight.EVIDENCE, site, "this layer puts its features there", layer)
 
 
 def slid(length: Size, kernel: Size, stride: Size, padding: Size = 0, dilation: Size = 1) -> Size:

@@ -26,11 +26,16 @@ class Placement(NamedTuple):
     backward: bool
 
 
-def pair_counts(call: Call, x: Tensor, y: Tensor) -> None:
-    if x.axes and y.axes and differ(x.axes[0].size, y.axes[0].size):
-        windows = x.axes[0].identity.window
-        notes = (Note(windows.site, "the windows are cut here"),) if windows else ()
-        call.emit(CountsPaired(call.site, x.axes[0].size, y.axes[0].size, notes), x, y)
+def pair_counts(call: Call, x: Tensor, y: Tensor) -> bool:
+    """Report inputs and targets of different lengths; true if they are."""
+    if not x.axes or not y.axes or not differ(x.axes[0].size, y.axes[0].size):
+        return False
+    windows = x.axes[0].identity.window
+    notes = (Note(windows.site, "the windows are cut here"),) if windows else ()
+    call.emit(CountsPaired(call.site, x.axes[0].size, y.axes[0].size, notes), x, y)
+    if y.view is not None:
+        call.host.miscounted.add(y.view.source)
+    return True
 
 
 def pair_orders(call: Call, x: Tensor, y: Tensor) -> bool:
@@ -84,7 +89,7 @@ def pair_prediction(call: Call, prediction: Tensor, target: Tensor, proven: bool
 def pair_targets(call: Call, inputs: Iterable[Tensor], y: Tensor, proven: bool = True) -> None:
     """Emit the offset of `y` from the window among `inputs` that reaches furthest."""
     placed = [(x, place) for x in inputs if (place := locate(x, y)) and number(place.offset) is not None]
-    if not placed or y.view is None:
+    if not placed or y.view is None or y.view.source in call.host.miscounted:
         return
     call.host.paired.add(y.view.source)
     x, place = min(placed, key=lambda pair: (not pair[1].in_inputs, number(pair[1].offset)))

@@ -45,6 +45,7 @@ class Host:
         self.facts: list[Fact] = []
         self.entry: Site | None = None  # the call of the outermost running model, if any
         self.paired: set[object] = set()  # the series whose windows have met their targets
+        self.miscounted: set[object] = set()  # the series whose targets cannot be placed for that reason
         self.draws: dict[object, Size] = {}  # the steps between the positions that each random draw picks
         self.text_fields: list[Call] = []
         self.inputs: dict[Tensor, Site] = {}  # where each keras.Input was declared

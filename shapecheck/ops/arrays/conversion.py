@@ -12,7 +12,7 @@ from shapecheck.ops.call import Call, Lost, position_in
 from shapecheck.ops.table import op
 from shapecheck.ops.values import Shape, Unknown, Value
 
-_TYPED = "Tensor FloatTensor DoubleTensor HalfTensor LongTensor IntTensor ShortTensor ByteTensor BoolTensor"
+_TYPED = "FloatTensor DoubleTensor HalfTensor LongTensor IntTensor ShortTensor ByteTensor BoolTensor"
 
 
 def converted(call: Call, value: Value, library: Library) -> Value:
@@ -36,12 +36,11 @@ def convert(call: Call) -> Value:
     value = call.get(0, "data object a x input value")
     if call.verb.startswith(("int", "float")) and is_size(value):
         return value
-    if "ndmin" in call.kwargs:
-        raise Lost("ndmin changes the rank")
+    call.refuse(2 if call.verb == "constant" else None, "ndmin shape")
     return converted(call, value, call.library)
 
 
-@op(f"torch|torch.cuda: {_TYPED}")
+@op(f"torch|torch.cuda: {_TYPED}", "torch: Tensor")
 def typed_tensor(call: Call) -> Value:
     """`torch.FloatTensor(data)`, or the old way to ask for a shape."""
     if len(call.args) == 1 and isinstance(call.args[0], Shape):
@@ -66,7 +65,8 @@ def unchanged(call: Call) -> Value:
     if call.verb == "type" and len(call.args) == 1:
         raise Lost("it is the name of a type")
     result = x.rearranged(x.axes)
-    result.mask = x.mask and call.verb in ("to", "cuda", "cpu", "detach", "clone", "copy", "contiguous")
+    result.mask = x.mask and call.verb in ("cuda", "cpu", "detach", "clone", "copy", "contiguous")
+    result.mask |= x.mask and call.verb == "to" and len(call.args) == 2 and isinstance(call.args[1], str | Unknown)
     return result
 
 

@@ -24,7 +24,10 @@ def axis_of(size: Size, site: Site) -> Axis:
         ((factors, multiple),) = size.terms.items()
         if multiple == 1 and len(factors) > 1 and all(each.axis for each in factors):
             return Axis(size, merge([each.axis for each in factors if each.axis]).identity)
-    axis = Axis(size)
+    return hint_from_name(Axis(size), size, site)
+
+
+def hint_from_name(axis: Axis, size: Size, site: Site) -> Axis:
     named = lone_symbol(size)
     if named is not None and (role := role_named(named.name)) and not axis.is_unit:
         axis.claim(role, Weight.HINT, site, f"its size is called {named.name}")
@@ -53,19 +56,24 @@ def _from_argument(call: Call, position: int, names: str, fixed: bool = False) -
     return shaped(call, as_list(shape), fixed)
 
 
+def _is_blank(call: Call) -> bool:
+    """Inside a model, a blank array is a state or an output to be, and not a table."""
+    return not call.verb.startswith("rand") and call.host.entry is None
+
+
 def _first(call: Call) -> int:
     """The position of the first argument after `self`, if there is one."""
     return int(call.name.startswith(("Generator.", "Tensor.")))
 
 
-@op("numpy|keras.ops|tensorflow: zeros ones empty full", "torch: full", "Tensor: new_full")
+@op("numpy|keras.ops|tensorflow: zeros ones", "numpy|keras.ops: empty full", "torch: full", "Tensor: new_full")
 def constant(call: Call) -> Value:
-    return _from_argument(call, _first(call), "shape size", fixed=True)
+    return _from_argument(call, _first(call), "shape size", fixed=_is_blank(call))
 
 
 @op("torch: zeros ones empty rand randn", "Tensor: new_zeros new_ones new_empty", f"{RANDOM}: rand randn")
 def from_sizes(call: Call) -> Value:
-    fixed = not call.verb.startswith("rand")
+    fixed = _is_blank(call)
     if len(call.args) > _first(call) + 1 or (
         UNSEEN_ARGUMENTS in call.kwargs and not isinstance(call.get(_first(call)), tuple)
     ):
@@ -73,10 +81,15 @@ def from_sizes(call: Call) -> Value:
     return _from_argument(call, _first(call), "size", fixed)
 
 
-@op("numpy|torch|keras.ops|tensorflow: zeros_like ones_like empty_like full_like", "torch: rand_like randn_like")
+@op(
+    "numpy|torch|keras.ops|tensorflow: zeros_like ones_like",
+    "numpy|torch|keras.ops: empty_like full_like",
+    "torch: rand_like randn_like",
+)
 def like(call: Call) -> Value:
+    call.refuse(None, "shape")
     x = call.tensor()
-    return Tensor(x.axes, call.library, x.guessed, fixed=not call.verb.startswith("rand"))
+    return Tensor(x.axes, call.library, x.guessed, fixed=_is_blank(call))
 
 
 _PARAMETER_COUNTS = {
@@ -90,7 +103,9 @@ _PARAMETER_COUNTS = {
 def sample_distribution(call: Call) -> Value:
     position = _first(call) + _PARAMETER_COUNTS[call.verb]
     if call.get(position, "size") is None:
-        if not all(is_size(value) or isinstance(value, float) for value in call.args[_first(call) :]):
+        if not all(
+            is_size(value) or isinstance(value, float) for value in (*call.args[_first(call) :], *call.kwargs.values())
+        ):
             raise Lost("the shape of the distribution's parameters is not known")
         return as_size(None)
     result = _from_argument(call, position, "size")
@@ -125,6 +140,7 @@ def arange(call: Call) -> Value:
 
 @op("numpy|torch: linspace logspace")
 def linspace(call: Call) -> Value:
+    call.refuse(None, "retstep")
     if any(isinstance(bound, Tensor) and bound.rank for bound in call.args[:2]):
         raise Lost("the bounds are arrays")
     return shaped(call, [call.size(2, "num steps", 50)], fixed=True)
@@ -145,8 +161,7 @@ def taper(call: Call) -> Value:
 def load_text(call: Call) -> Value:
     rows = Axis().claim(Role.ROW, Weight.EVIDENCE, call.site, "this table's rows lie there")
     wanted = call.get(None, "usecols")
-    if call.flag(None, "names") is not False:
-        raise Lost("the rows are records")
+    call.refuse(None, "names ndmin")
     if wanted is None or isinstance(wanted, Unknown):
         table = Tensor((rows, Axis()), "numpy", guessed=True)  # a file of one column loads as 1-D
     elif len(as_list(wanted)) == 1:

@@ -1,10 +1,11 @@
 """Operations on each element, and broadcasting."""
 
+from dataclasses import replace
 from itertools import zip_longest
 
 from shapecheck.core.axes import Axis, Role, Weight
 from shapecheck.core.facts import Compared, LayerInput, PositionsApplied
-from shapecheck.core.sizes import Size, differ, is_size, number, symbol
+from shapecheck.core.sizes import Size, differ, is_size, number, same, symbol
 from shapecheck.core.tensors import Tensor, View, Walk, upstream
 from shapecheck.ops.arrays.joining import to_array
 from shapecheck.ops.arrays.views import NUMBER_LINE, index_view, moved
@@ -13,18 +14,18 @@ from shapecheck.ops.pairing import pair_prediction
 from shapecheck.ops.table import op
 from shapecheck.ops.values import Items, Unknown, Value
 
-ARRAYS = "numpy|torch|Tensor|keras.ops|tensorflow"
-
-_RESCALING = "log log1p log2 log10 exp expm1 sqrt clip clamp clamp_min clamp_max nan_to_num round"
-_OTHER_MATH = (
-    "abs absolute sin cos tan tanh sinh cosh arctan atan sigmoid relu square rsqrt floor ceil sign neg negative "
-    "reciprocal erf angle conj triu tril __neg__ __pos__ __abs__"
+ARRAYS = "numpy|torch|Tensor|keras.ops|tensorflow|tensorflow.math"
+ACTIVATIONS = (
+    "relu relu6 gelu elu selu celu silu mish leaky_relu sigmoid tanh softplus softsign logsigmoid hardtanh hardsigmoid "
+    "hardswish"
 )
-_IN_PLACE = "zero_ fill_ uniform_ normal_ bernoulli_ clamp_ relu_ sigmoid_ tanh_ masked_fill_ scatter_ copy_ triu_"
-ACTIVATIONS = "relu relu6 gelu elu selu celu silu mish leaky_relu sigmoid tanh softplus softsign logsigmoid hardtanh hardsigmoid hardswish"
 
 
-@op(f"{ARRAYS}: {_RESCALING}")
+@op(
+    f"{ARRAYS}: log log1p exp expm1 sqrt round",
+    "numpy|torch|Tensor|keras.ops: log2 log10 clip nan_to_num",
+    "torch|Tensor: clamp clamp_min clamp_max",
+)
 def rescale(call: Call) -> Value:
     """The values still stand for the rows they came from, so a target among them can be placed."""
     value = call.get(0, "input x a")
@@ -35,9 +36,14 @@ def rescale(call: Call) -> Value:
 
 
 @op(
-    f"{ARRAYS}: {_OTHER_MATH}",
-    f"Tensor: {_IN_PLACE}",
-    "Tensor|torch: masked_fill scatter bernoulli dropout",
+    f"{ARRAYS}: abs sin cos tan tanh sinh cosh square floor ceil sign negative reciprocal",
+    "numpy|torch|Tensor|keras.ops: absolute arctan angle conj triu tril",
+    "torch|Tensor|keras.ops|tensorflow|tensorflow.math: sigmoid rsqrt erf",
+    "torch|Tensor: atan neg relu scatter bernoulli",
+    "Tensor: __neg__ __pos__ __abs__",
+    "Tensor: zero_ fill_ uniform_ normal_ bernoulli_ clamp_ relu_ sigmoid_ tanh_ masked_fill_ scatter_ copy_ triu_",
+    "keras.ops|tensorflow.nn: relu",
+    "torch: dropout",
     f"torch.nn.functional: {ACTIVATIONS} dropout dropout1d dropout2d layer_norm batch_norm group_norm",
 )
 def map_elements(call: Call) -> Value:
@@ -50,11 +56,18 @@ def map_elements(call: Call) -> Value:
     return x.computed(x.axes)
 
 
-@op(f"{ARRAYS}: isnan isinf isfinite logical_not", "Tensor: bool __invert__")
+@op("torch|Tensor: masked_fill")
+def masked_fill(call: Call) -> Value:
+    x, mask = call.tensor(), call.get(1, "mask")
+    widens = isinstance(mask, Tensor) and not mask.guessed and not x.guessed
+    return broadcast(x, replace(mask, fixed=True)) if widens else x.computed(x.axes)
+
+
+@op(f"{ARRAYS}: logical_not", "numpy|torch|Tensor|keras.ops: isnan isinf isfinite", "Tensor: bool __invert__")
 def to_mask(call: Call) -> Value:
     x = call.tensor()
     result = x.computed(x.axes)
-    result.mask = True
+    result.mask = x.mask or call.verb != "__invert__"
     return result
 
 
@@ -79,13 +92,16 @@ def broadcast(left: Tensor, right: Tensor) -> Tensor:
 
 _COMPARISONS = "eq ne lt le gt ge"
 _LOGIC = "logical_and logical_or logical_xor equal not_equal greater less"
-_ARITHMETIC = "add sub subtract mul multiply div divide true_divide pow power remainder fmod maximum minimum atan2"
 _OPERATORS = ("add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "and", "or", "xor")
 _MASKING = frozenset([*_COMPARISONS.split(), *_LOGIC.split(), "and", "or", "xor"])
 
 
 @op(
-    f"{ARRAYS}: {_ARITHMETIC}",
+    f"{ARRAYS}: add subtract multiply divide maximum minimum",
+    "numpy|torch|Tensor: true_divide pow remainder fmod atan2",
+    "numpy|keras.ops: power",
+    "tensorflow: pow",
+    "torch|Tensor: sub mul div",
     f"torch|Tensor: {_COMPARISONS} rsub",
     f"numpy|keras.ops|tensorflow: {_LOGIC}",
     "torch|Tensor: logical_and logical_or logical_xor",
@@ -108,8 +124,8 @@ def combine(call: Call) -> Value:
         result = _combine_with_scalar(verb if verb != "sub" else "rsub", right, left)
     else:
         raise Lost("neither operand is known to be an array")
-    if verb in _MASKING:
-        result.mask, result.view = True, None
+    if verb in _MASKING or verb in ("maximum", "minimum"):
+        result.mask, result.view = verb in _MASKING, None
     return result
 
 
@@ -152,6 +168,10 @@ def _scaled(view: View, factor: Size) -> View:
 
 def _combine_arrays(call: Call, verb: str, left: Tensor, right: Tensor) -> Tensor:
     result = broadcast(left, right)
+    if left.library == right.library == "pandas" and left.rank == right.rank > 0:
+        ours, theirs = left.axes[0], right.axes[0]
+        if not same(ours.start, theirs.start) or not same(ours.size, theirs.size):  # aligned by index, not position
+            return result.computed((ours.resized(None), *result.axes[1:]))
     first, second = index_view(left), index_view(right)
     if first and second:
         if verb in ("add", "sub"):
@@ -221,5 +241,7 @@ def where(call: Call) -> Value:
 
 @op("numpy.add: outer", "numpy|torch: outer")
 def outer(call: Call) -> Value:
+    if call.tensor(0, rank=1).rank != 1 or call.tensor(1, rank=1).rank != 1:
+        raise Lost("only the outer product of two vectors is followed")
     rows = call.apply("Tensor.unsqueeze", call.tensor(0, rank=1), -1)
     return call.apply("Tensor.add" if "add" in call.name else "Tensor.mul", rows, call.tensor(1, rank=1))

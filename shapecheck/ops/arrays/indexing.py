@@ -17,14 +17,15 @@ from shapecheck.core.sizes import (
     symbols,
 )
 from shapecheck.core.tensors import Cut, Tensor, View
-from shapecheck.ops.arrays.joining import to_array
+from shapecheck.ops.arrays.joining import ITEM_RANK, to_array
+from shapecheck.ops.arrays.lag_tables import as_columns, table_values
 from shapecheck.ops.arrays.ordering import flipped
 from shapecheck.ops.arrays.steps import note_pick
 from shapecheck.ops.arrays.views import NUMBER_LINE, index_view, narrowed, rewalked
 from shapecheck.ops.arrays.windows import mark_windows
 from shapecheck.ops.call import MAX_RANK, Call, Lost, as_size, as_tensor, narrow, refit
 from shapecheck.ops.table import op
-from shapecheck.ops.values import Items, Many, Unknown, Value
+from shapecheck.ops.values import Items, Many, Thing, Unknown, Value
 
 
 def is_whole(key: Value) -> bool:
@@ -88,7 +89,15 @@ def _is_scalar(key: Value, axis: Axis) -> bool:
 
 @op("Tensor: __getitem__")
 def getitem(call: Call) -> Value:
-    return indexed(call, call.tensor(), call.get(1))
+    x, key = call.tensor(), call.get(1)
+    if x.rank != 2 or type(key) is not tuple or len(key) != 2 or key[1] is None or is_whole(key[1]):
+        return indexed(call, x, key)
+    result = indexed(call, as_columns(x) if x.axes[1].factors else x, key)
+    return (
+        table_values(result, call.site)
+        if isinstance(result, Tensor) and result.view and result.view.columns
+        else result
+    )
 
 
 def indexed(call: Call, x: Tensor, key: Value) -> Value:
@@ -168,8 +177,13 @@ def _sliced(x: Tensor, axis: Axis, start: Size, count: Size) -> Axis:
 
 
 def _selector(call: Call, key: Value) -> Tensor:
-    if isinstance(key, Items | Many | list | tuple):
-        return to_array(call, key)
+    if isinstance(key, Items | Many | Thing | list | tuple):
+        selector = to_array(call, key)
+        values = key.known if isinstance(key, Items) else key if isinstance(key, list | tuple) else ()
+        selector.mask = any(isinstance(value, bool) for value in values)
+        if selector.guessed and selector.rank == ITEM_RANK + 1:  # a list of unknown items holds positions
+            return Tensor(selector.axes[:1], selector.library)
+        key = selector
     if isinstance(key, Unknown) and key.tensor is None:
         raise Lost("the index could be a number or an array")
     selector = as_tensor(key)
@@ -215,12 +229,14 @@ def _gather(
         view = None
     else:
         steps: dict[Identity, Size] = {}
+        first = positions.starts[NUMBER_LINE]
+        first = first + axis.size if sign(first) == -1 else first
         if selector.rank == 2 and not any(along.is_unit for along in made):
             strides = [positions.walks[along.identity].step for along in selector.axes]
             made = list(mark_windows(call, axis, made[0], made[1], strides[0]) if strides[1] == 1 else made)
         for new, along in zip(made, selector.axes, strict=True):
             steps[new.identity] = positions.walks[along.identity].step if not along.is_unit else 0
-        view = _cut(call, narrowed(view, axis, positions.starts[NUMBER_LINE], symbol()), axis, None)
+        view = _cut(call, narrowed(view, axis, first, symbol()), axis, None)
         view = rewalked(view, axis, steps)
     axes[place:place] = made
     return view

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from shapecheck.core.axes import Axis, Identity, Role, leaves
 from shapecheck.core.sizes import Size, Symbol, is_size, number, same, split_off, symbols
 from shapecheck.core.tensors import Column, Columns, Tensor, View, Walk, join_trails
+from shapecheck.ops.arrays.lag_tables import as_columns, table_values
 from shapecheck.ops.arrays.views import indices
 from shapecheck.ops.arrays.windows import mark_windows
 from shapecheck.ops.call import MAX_RANK, Call, Lost, as_tensor, narrow, position_in
@@ -37,7 +38,7 @@ def stack_all(call: Call, values: Value, depth: int = 1) -> Tensor:
     arrays = _same_rank([to_array(call, item, depth) for item in items])
     result = _common(arrays, None)
     result.axes = (Axis(len(arrays)), *result.axes)
-    result.view = _side_by_side(arrays, result)
+    result.view = arrays[0].view if len(arrays) == 1 else _side_by_side(arrays, result.axes[0])
     return result
 
 
@@ -51,8 +52,19 @@ def stack_many(call: Call, many: Many, depth: int = 1) -> Tensor:
     renamed: dict[Identity, Identity] = {}
     for position, axis in enumerate(axes):
         stride = (split_off(axis.start, many.index) or (0, 0))[0]
-        if stride != 0 and not renamed and not (x.rank > 2 and same(stride, axis.size)):
-            outer, axes[position] = mark_windows(call, axis, outer, axis, stride)
+        if stride == 0 or renamed:
+            continue
+        leads = all(other.is_unit or other.role() is Role.FEATURE for other in axes[:position])
+        if axis.is_unit and stride == 1 and (axis.role() in (Role.BATCH, Role.TIME) or not leads):
+            outer, axes[position] = (
+                Axis(outer.size, axis.identity, shuffle=axis.shuffle),
+                Axis(1),
+            )  # cut up, and put back
+        elif axis.role() is Role.TIME and outer.role() is Role.BATCH:
+            continue
+        elif (leads or x.rank == 2) and not (x.rank > 2 and same(stride, axis.size)):
+            cut = x.view.cuts[0].site if x.view and len(x.view.cuts) == 1 else None
+            outer, axes[position] = mark_windows(call, axis, outer, axis, stride, cut)
             renamed[axes[position].identity] = axis.identity
     if any(outer.identity is axis.identity for axis in leaves(axes)):
         outer = Axis(outer.size, shuffle=outer.shuffle)
@@ -100,17 +112,26 @@ def _common(arrays: Sequence[Tensor], joined: int | None) -> Tensor:
     return Tensor(tuple(axes), arrays[0].library, guessed, fixed, trail=join_trails(x.trail for x in arrays))
 
 
-def _side_by_side(arrays: Sequence[Tensor], result: Tensor) -> View | None:
+def _side_by_side(arrays: Sequence[Tensor], across: Axis) -> View | None:
     """Columns of one table that are stacked again, over the same rows, are still a view of it."""
-    views = [x.view for x in arrays if x.view and x.view.columns and x.view.columns.complete]
+    views = [_from_row_zero(x.view) for x in arrays if x.view and x.view.columns and x.view.columns.complete]
     if len(views) < len(arrays) or any((v.source, v.starts) != (views[0].source, views[0].starts) for v in views):
         return None
     known: list[Column] = [column for view in views if view.columns for column in view.columns.known]
     dimension = views[0].columns.dimension if views[0].columns else None
-    if dimension is None or len(known) != len(arrays):
+    if dimension is None or len(known) != number(across.size):
         return None
-    walks = {**views[0].walks, result.axes[0].identity: Walk(dimension, 1)}
+    walks = {key: walk for view in views for key, walk in view.walks.items()} | {across.identity: Walk(dimension, 1)}
     return views[0]._replace(walks=walks, columns=Columns(dimension, tuple(known), complete=True))
+
+
+def _from_row_zero(view: View) -> View:
+    """The same view, with a constant start moved into its columns' leads."""
+    starts = {dimension: number(start) for dimension, start in view.starts.items()}
+    if view.columns is None or len(starts) != 1 or None in starts.values():
+        return view
+    known = tuple(column._replace(lead=column.lead + sum(view.starts.values())) for column in view.columns.known)
+    return view._replace(starts={}, columns=view.columns._replace(known=known))
 
 
 def _moved_first_axis(x: Tensor, dim: Value) -> Tensor:
@@ -122,7 +143,7 @@ def _moved_first_axis(x: Tensor, dim: Value) -> Tensor:
 def stack(call: Call) -> Value:
     result = _moved_first_axis(stack_all(call, _parts(call)), call.get(1, "dim axis", 0))
     result.library = call.library
-    return result
+    return table_values(result, call.site) if result.view else result
 
 
 def _parts(call: Call) -> Value:
@@ -158,7 +179,14 @@ def concatenated(call: Call, parts: Value, dim: Value) -> Tensor:
     if all(x.guessed for x in arrays):
         position_in(arrays[0], dim)
     arrays = _same_rank(arrays)
-    return _common(arrays, position_in(arrays[0], dim))
+    position = position_in(arrays[0], dim)
+    result = _common(arrays, position)
+    if result.rank == 2 and position == 1:
+        across = Axis(result.axes[1].size)
+        if view := _side_by_side([as_columns(x) for x in arrays], across):
+            result.axes, result.view = (result.axes[0], across), view
+            return table_values(result, call.site)
+    return result
 
 
 def _with_axis(source: Tensor, piece: Tensor, position: int, axis: Axis) -> Tensor:

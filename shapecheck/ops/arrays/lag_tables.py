@@ -1,19 +1,27 @@
 """A table whose columns are shifted copies of a series is a set of windows."""
 
-from itertools import pairwise
+from itertools import chain, pairwise
 
-from shapecheck.core.axes import Axis, Role, Windows, merge, proven
+from shapecheck.core.axes import Axis, Role, Windows, leaves, merge, proven
 from shapecheck.core.location import Site
 from shapecheck.core.sizes import number
 from shapecheck.core.tensors import Column, Tensor, Walk
 from shapecheck.ops.arrays.views import moved
+
+MAX_COLUMNS = 4096
 
 
 def table_values(table: Tensor, site: Site) -> Tensor:
     """The values of a table, with a time axis where its columns are lags."""
     view = table.own_view()
     plain = table.rearranged(table.axes)
-    if table.rank != 2 or view.columns is None or not view.columns.complete:
+    across = view.walks.get(table.axes[-1].identity) if table.rank == 2 else None
+    if (
+        across is None
+        or view.columns is None
+        or not view.columns.complete
+        or across.dimension is not view.columns.dimension
+    ):
         return plain
     columns = view.columns.known
     keys = list(dict.fromkeys(column.key for column in columns))
@@ -44,4 +52,25 @@ def table_values(table: Tensor, site: Site) -> Tensor:
     unshifted = view.columns._replace(known=tuple(Column(key, key) for key in keys))
     result = table.rearranged((samples, lags))
     result.view = moved(view, rows.dimension, known[0])._replace(walks=walks, columns=unshifted)
+    return result
+
+
+def as_columns(x: Tensor) -> Tensor:
+    """The reverse of `table_values`, so that lags can be picked or joined column by column."""
+    view = x.view
+    if x.rank != 2 or view is None or view.columns is None or not view.columns.complete:
+        return x
+    factors = leaves(x.axes[1:])
+    lagged = [leaf for leaf in factors if leaf.role() is Role.TIME and leaf.identity in view.walks]
+    if len(lagged) != 1 or len(factors) != 1 + (len(view.columns.known) > 1):
+        return x
+    count, step = number(lagged[0].size), view.walks[lagged[0].identity].step
+    if count is None or count * len(view.columns.known) > MAX_COLUMNS:
+        return x
+    grid = [[column._replace(lead=column.lead + step * lag) for column in view.columns.known] for lag in range(count)]
+    known = tuple(chain(*grid) if factors[0] is lagged[0] else chain(*zip(*grid, strict=True)))
+    across = Axis(len(known))
+    result = x.rearranged((x.axes[0], across))
+    walks = {**view.walks, across.identity: Walk(view.columns.dimension, 1)}
+    result.view = view._replace(walks=walks, columns=view.columns._replace(known=known))
     return result

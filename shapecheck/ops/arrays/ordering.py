@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from shapecheck.core.axes import Axis, Role, merge
-from shapecheck.core.sizes import Size, number, same
+from shapecheck.core.sizes import Size, number, same, symbols
 from shapecheck.core.tensors import Tensor
 from shapecheck.ops.arrays.creation import axis_of
 from shapecheck.ops.arrays.joining import to_array
@@ -24,7 +24,7 @@ def permuted(x: Tensor, order: Sequence[int]) -> Tensor:
 @op("torch|Tensor|numpy|keras.ops: swapaxes", "torch|Tensor: swapdims", "Tensor: transpose_")
 def swap(call: Call) -> Value:
     x = call.tensor()
-    dims = call.get(1, "dim0 axis0 axis1"), call.get(2, "dim1 axis2")
+    dims = call.get(1, "dim0 axis0 axis1"), call.get(2, "dim1 axis2" if "axis0" not in call.kwargs else "axis1")
     for dim in dims:
         position_in(x, dim)  # a guessed rank must be settled before either is counted from the end
     first, second = (position_in(x, dim) for dim in dims)
@@ -184,7 +184,7 @@ def flip(call: Call) -> Value:
 def flipped(x: Tensor, position: int) -> Tensor:
     axis = x.axes[position]
     result = x.rearranged(x.axes)
-    if axis.role() is Role.TIME:
+    if axis.role() is Role.TIME or any(each.counts for each in symbols(axis.start)):
         result.view = narrowed(result.view, axis, axis.size - 1, axis.size, -1)
     else:
         result.view = None  # a table that was stored newest first is now a series of its own

@@ -13,8 +13,7 @@ from shapecheck.ops.values import Unknown, Value
 )
 def matmul(call: Call) -> Value:
     rank = {"mm": 2, "bmm": 3}.get(call.verb)
-    if call.kwargs.keys() & {"transpose_a", "transpose_b"}:
-        raise Lost("an operand is transposed by a keyword")
+    call.refuse(2, "transpose_a transpose_b adjoint_a adjoint_b")
     if rank is None and any(isinstance(value, Unknown) and not value.tensor for value in call.args):
         raise Lost("the rank of an operand is not known")
     left, right = call.tensor(0, rank=rank), call.tensor(1, "other mat2", rank=rank)

@@ -51,7 +51,10 @@ def reduced(call: Call, x: Tensor, dims: Value, keep: bool | None) -> Tensor:
 def reduce(call: Call) -> Value:
     x = to_array(call, call.get(0, "input a x input_tensor"))
     dims = call.get(1, "dim axis", 0 if x.library == "pandas" and call.name.startswith("Tensor.") else None)
-    keep_at = 2 if call.library == "torch" and call.verb not in ("std", "var") else None
+    call.refuse(None if call.library in ("torch", "keras") else 2, "returned")
+    dims = 0 if dims is None and call.name == "tensorflow.argmax" else dims
+    keep_at = {"torch": 2 + (call.verb in ("std", "var")), "keras": 2}.get(call.library)
+    keep_at = None if call.name == "tensorflow.argmax" else keep_at
     result = reduced(call, x, None if isinstance(dims, bool) else dims, call.flag(keep_at, "keepdim keepdims"))
     return (
         _with_indices(call, result)
@@ -69,7 +72,7 @@ def extreme(call: Call) -> Value:
         return reduce(call)
     if not call.library and "dim" not in call.kwargs and "axis" in call.kwargs:
         raise Lost("NumPy and torch give different results here")
-    return _with_indices(call, reduced(call, call.tensor(), dim, call.flag(2, "keepdim")))
+    return _with_indices(call, reduced(call, call.tensor(), dim, call.flag(2, "keepdim keepdims")))
 
 
 def _with_indices(call: Call, values: Tensor) -> Value:
@@ -120,8 +123,9 @@ def normalize(call: Call) -> Value:
 @op("numpy|torch|Tensor|keras.ops: cumsum cumprod roll argsort", "numpy: sort")
 def scan(call: Call) -> Value:
     x = to_array(call, call.get(0, "input a x"))
-    if call.verb.startswith("cum") and call.get(1, "dim axis") is None and x.library != "pandas":
-        return Tensor((Axis(),), x.library)
+    default = -1 if "sort" in call.verb else 0 if x.library == "pandas" else None
+    if call.get(1 + (call.verb == "roll"), "dim dims axis", default) is None and x.rank != 1:
+        raise Lost("with no axis, it runs over all the elements")
     return x.computed(x.axes)
 
 

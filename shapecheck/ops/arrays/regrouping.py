@@ -17,6 +17,7 @@ from shapecheck.core.sizes import (
     product,
     resolve,
     same,
+    symbol,
     symbols,
 )
 from shapecheck.ops.arrays.creation import axis_of
@@ -29,7 +30,7 @@ class Regrouping(NamedTuple):
     splits: tuple[tuple[Axis, tuple[Axis, ...]], ...] = ()  # an old factor, and the parts it became
     whole: bool = True  # every old factor was accounted for
     displaced: tuple[Axis, ...] = ()  # factors that the new shape names out of their order
-    by_name: bool = False
+    named: tuple[Axis, ...] = ()  # those of them that it names by their own sizes, not merely equal ones
 
 
 def regroup(old: tuple[Axis, ...], sizes: list[Size], site: Site) -> Regrouping:
@@ -45,6 +46,12 @@ def regroup(old: tuple[Axis, ...], sizes: list[Size], site: Site) -> Regrouping:
     for end in (0, -1):
         while factors and open_positions:
             taken = _take(factors, [wanted[position] for position in open_positions], end)
+            if (
+                taken is None
+                and end == 0
+                and _split_heads(factors, wanted[open_positions[0]], sizes[open_positions[0]])
+            ):
+                continue
             if taken is None:
                 break
             group = [factors.pop(end) for _ in range(taken[0])][:: end or 1]
@@ -53,21 +60,48 @@ def regroup(old: tuple[Axis, ...], sizes: list[Size], site: Site) -> Regrouping:
             made.update(zip(positions, parts, strict=True))
 
     rest = [wanted[position] for position in open_positions]
-    whole, by_name = True, False
+    whole = not any(leaf not in leaves(old) for axis in made.values() for leaf in axis.factors)
     displaced: tuple[Axis, ...] = ()
+    named: tuple[Axis, ...] = ()
     if 1 in (len(rest), len(factors)) and rest and factors:
         parts = _become(factors, rest, site, splits)
+    elif any(_is_skewed(sizes[position]) for position in open_positions):
+        whole, parts = False, [Axis() for _ in rest]
     elif groups := _out_of_order(factors, rest, [sizes[position] for position in open_positions]):
         parts = [merge(group) for group in groups]
-        named = [leaf for group in groups for leaf in group]
-        displaced = tuple(leaf for leaf, other in zip(factors, named, strict=True) if leaf is not other)
-        by_name = any(_names(sizes[position], leaf) for position in open_positions for leaf in displaced)
+        displaced = tuple(leaf for leaf, other in zip(factors, leaves(parts), strict=True) if leaf is not other)
+        named = tuple(leaf for leaf in displaced if any(_names(sizes[position], leaf) for position in open_positions))
         whole = False
     else:
         whole = not factors and not rest
         parts = [Axis() if size is None else _new(size, made, site) for size in rest]
+        if factors and rest and open_positions[0] == 0 and number(sizes[0]) == -1:
+            _inherit_batch(parts[0], factors[:1], site)
     made.update(zip(open_positions, parts, strict=True))
-    return Regrouping(tuple(made[p] for p in range(len(wanted))), tuple(splits), whole, displaced, by_name)
+    return Regrouping(tuple(made[p] for p in range(len(wanted))), tuple(splits), whole, displaced, named)
+
+
+def _split_heads(factors: list[Axis], size: Size | None, written: Size) -> bool:
+    """Split the second factor if `size` is the first times a part of it, as in (batch * heads, head size)."""
+    if size is None or len(factors) < 2 or any(_names(written, leaf) for leaf in factors[1:]):
+        return False
+    first, second = factors[:2]
+    count = exact_quotient(resolve(size), resolve(first.size))
+    claim = second.reading()
+    is_learned = claim is not None and claim.role is Role.FEATURE and claim.by is not None
+    if count is None or count == 1 or second.identity.part_of or not (is_learned or _names(written, first)):
+        return False
+    rest = exact_quotient(resolve(second.size), count)
+    if rest is None and number(second.size) is not None:
+        return False
+    parts = (count, symbol() if rest is None else rest)
+    factors[1:2] = [Axis(part, Identity(part, part_of=second.identity)) for part in parts]
+    return True
+
+
+def _is_skewed(size: Size) -> bool:
+    """`x.size(3) + 1` in a new shape shifts rows on purpose, as relative attention does."""
+    return isinstance(size, Form) and len(size.terms) > 1 and any(each.axis for each in symbols(size))
 
 
 def _fill_wildcard(factors: list[Axis], sizes: list[Size]) -> list[Size | None]:
@@ -133,7 +167,7 @@ def _become(
     if len(sizes) == 1:
         axis, size = merge(group), sizes[0]
         if len(group) > 1:
-            _inherit_batch(axis, site)
+            _inherit_batch(axis, group, site)
         if size is not None and number(axis.size) is None and not same(axis.size, size):
             return [Axis(size, axis.identity, axis.factors, axis.shuffle, axis.start)]
         return [axis]
@@ -150,9 +184,9 @@ def _become(
     return parts
 
 
-def _inherit_batch(merged: Axis, site: Site) -> None:
+def _inherit_batch(merged: Axis, factors: list[Axis], site: Site) -> None:
     """Whatever is folded together with the batch is a batch too."""
-    for leaf in merged.factors:
+    for leaf in factors:
         claim = leaf.reading()
         if claim and claim.role is Role.BATCH and claim.weight is not Weight.DEFAULT:
             merged.claim(Role.BATCH, min(claim.weight, Weight.USE), site, "this reshape folds the batch into it")
@@ -173,6 +207,13 @@ def _out_of_order(factors: list[Axis], wanted: list[Size | None], written: list[
             if groups[position] is None and number(written[position]) != -1:
                 fitting = [list(group) for group in combinations(remaining, count) if _fits(size, list(group), factors)]
                 groups[position] = group = fitting[0] if fitting else None
+                if (
+                    group
+                    and count == 1
+                    and number(size) is not None
+                    and _owner(size) not in (None, *(leaf.identity for leaf in group))
+                ):
+                    return None  # the length of some other axis happens to be equal
                 remaining = [leaf for leaf in remaining if leaf not in (group or ())]
     unmatched = [position for position, group in enumerate(groups) if group is None]
     if len(unmatched) != bool(remaining):

@@ -2,15 +2,15 @@
 
 from shapecheck.core.axes import Axis, Identity, Role, Weight, leaves, merge
 from shapecheck.core.facts import Collapsed, Scrambled
-from shapecheck.core.sizes import Size, number
+from shapecheck.core.sizes import Form, Size, number
 from shapecheck.core.tensors import Tensor
-from shapecheck.ops.arrays.creation import axis_of
+from shapecheck.ops.arrays.creation import axis_of, hint_from_name
 from shapecheck.ops.arrays.joining import to_array
 from shapecheck.ops.arrays.regrouping import Regrouping, regroup
 from shapecheck.ops.arrays.views import rewalked
 from shapecheck.ops.call import MAX_RANK, Call, Lost, after, as_list, as_size, position_in
 from shapecheck.ops.table import op
-from shapecheck.ops.values import Shape, Unknown, Value
+from shapecheck.ops.values import Items, Shape, Unknown, Value
 
 
 @op("Tensor: view reshape resize_", "torch|numpy|keras.ops|tensorflow|keras.backend: reshape")
@@ -21,7 +21,7 @@ def reshape(call: Call) -> Value:
     shape = call.get(1, "shape newshape size")
     if isinstance(shape, Shape) and shape.tensor.guessed:
         return x.computed(shape.tensor.axes)
-    if isinstance(shape, str):
+    if len(call.args) < 3 and not isinstance(shape, int | Form | tuple | list | Items | Unknown | Tensor):
         raise Lost("it is viewed as another type")
     sizes = call.rest(1, "shape newshape size") if call.name.startswith("Tensor.") else _one_shape(shape)
     return reshaped(call, x, [as_size(size) for size in sizes])
@@ -55,8 +55,10 @@ def reshaped(call: Call, x: Tensor, sizes: list[Size]) -> Tensor:
     if not grouping.whole:
         result.view = None
     if grouping.displaced:
-        fact = Scrambled(call.site, x, result, grouping.displaced, _as_transpose(x, result), grouping.by_name)
+        fact = Scrambled(call.site, x, result, grouping.displaced, _as_transpose(x, result), grouping.named)
         return after(call.emit(fact, x), result)
+    for axis, size in zip(result.axes, sizes, strict=True):
+        hint_from_name(axis, size, call.site)
     return _note_merges(call, x, result)
 
 
@@ -109,6 +111,8 @@ def flattened(call: Call, x: Tensor, first: Value, last: Value = -1) -> Tensor:
 
 @op("torch|Tensor: flatten", "numpy|Tensor|torch: ravel")
 def flatten(call: Call) -> Value:
+    if call.get(None, "order", "C") != "C":
+        raise Lost("only row-major reshapes are followed")
     x = to_array(call, call.get(0, "input a"))
     if x.rank == 0:
         return x.rearranged([Axis(1)])

@@ -1,14 +1,16 @@
 """Functions that take parts of an array along one axis."""
 
-from itertools import pairwise
+from itertools import accumulate, pairwise, starmap
 
 from shapecheck.core.axes import Axis
-from shapecheck.core.sizes import Size, as_form, counter, floor_divide, is_size, number, sign
+from shapecheck.core.sizes import Size, as_form, counter, floor_divide, is_size, number, sign, symbol
 from shapecheck.core.tensors import Tensor
 from shapecheck.ops.arrays.indexing import indexed
 from shapecheck.ops.call import Call, Lost, as_list, as_size, as_tensor, position_in
 from shapecheck.ops.table import op
 from shapecheck.ops.values import Items, Many, Value
+
+MAX_PIECES = 16
 
 
 def along(x: Tensor, dim: Value, key: Value) -> tuple[Value, ...]:
@@ -55,7 +57,7 @@ def gather(call: Call) -> Value:
 @op("torch|Tensor: unbind", "keras.ops|tensorflow: unstack")
 def unbind(call: Call) -> Value:
     x = call.tensor()
-    return slices_along(call, x, position_in(x, call.get(1 if call.library == "torch" else None, "dim axis", 0)))
+    return slices_along(call, x, position_in(x, call.get(1 if call.library == "torch" else 2, "dim axis", 0)))
 
 
 def slices_along(call: Call, x: Tensor, position: int) -> Many:
@@ -75,21 +77,29 @@ def split(call: Call) -> Value:
     how = call.get(1, "split_size split_size_or_sections chunks indices_or_sections num_or_size_splits")
     position = position_in(x, call.get(2, "dim axis", 0))
     size = x.axes[position].length
+
+    def piece(start: Size, stop: Size) -> Value:
+        return indexed(call, x, along(x, position, slice(start, stop)))
+
     if isinstance(how, Items | tuple | list):
-        marks: list[Size] = [0]
-        by_size = call.name.startswith(("torch", "Tensor", "tensorflow"))
-        for each in map(as_size, as_list(how)):
-            marks.append(marks[-1] + each if by_size else each)
-        marks += [] if by_size else [size]
-        return tuple(indexed(call, x, along(x, position, slice(a, b))) for a, b in pairwise(marks))
-    if not is_size(how):
+        values = [as_size(each) for each in as_list(how)]
+        if not call.name.startswith(("torch", "Tensor", "tensorflow")):
+            return tuple(starmap(piece, pairwise([0, *values, size])))
+        rest = size - sum(values) - 1  # what a width of -1 stands for
+        return tuple(starmap(piece, pairwise([0, *accumulate(rest if number(v) == -1 else v for v in values)])))
+    if not is_size(how) or sign(how) != 1:
         raise Lost("the pieces are not known")
     by_width = call.verb == "split" and call.library == "torch"
-    other = floor_divide(size + how - 1, how) if number(size) is not None else floor_divide(size, how)
-    width, count = (how, other) if by_width else (other, how)
+    total, given = number(size), number(how)
+    if total and given and total % given:
+        width: Size = given if by_width else -(-total // given)
+        marks = [*range(0, total, number(width) or 1)[:MAX_PIECES], total]
+        if call.verb == "array_split":
+            marks = [part * (total // given) + min(part, total % given) for part in range(min(given, MAX_PIECES) + 1)]
+        if len(marks) <= MAX_PIECES:
+            return tuple(starmap(piece, pairwise(marks)))
+        width, count = symbol(), symbol()
+    else:
+        width, count = (how, floor_divide(size, how)) if by_width else (floor_divide(size, how), how)
     index = counter(Axis(count))
-    start = as_form(index) * width
-    piece = indexed(call, x, along(x, position, slice(start, start + width)))
-    if (number(size) or 0) % (number(width) or 1) or call.verb == "array_split":
-        piece.axes = tuple(a.resized(None) if p == position else a for p, a in enumerate(piece.axes))
-    return Many(piece, index.counts or Axis(), index)
+    return Many(piece(as_form(index) * width, (as_form(index) + 1) * width), index.counts or Axis(), index)

@@ -57,20 +57,24 @@ def irregular(call: Call, token: object) -> Size:
 def shuffled(call: Call, x: Tensor, token: object, size: Size | None = None) -> Tensor:
     if not x.axes:
         raise Lost("there is nothing to shuffle")
-    axis = x.axes[0].shuffled(token, call.site)
+    axis, step = x.axes[0].shuffled(token, call.site), irregular(call, token)
     result = x.rearranged((axis if size is None else axis.resized(size), *x.axes[1:]))
-    result.view = narrowed(result.view, axis, 0, axis.size, irregular(call, token))
+    result.view = narrowed(result.view, axis, step, axis.size, step)
     return result
 
 
 def reordered(call: Call, many: Many, token: object) -> Many:
-    return along(many, many.axis.shuffled(token, call.site), 0, irregular(call, token))
+    step = irregular(call, token)
+    return along(many, many.axis.shuffled(token, call.site), step, step)
 
 
 @op(f"{RANDOM}|random: shuffle")
 def shuffle_in_place(call: Call) -> Value:
     x = call.get(int(call.name.startswith("Generator.")), "x")
     token = draw(call)
+    if isinstance(x, Tensor) and call.get(None, "axis", 0) != 0:
+        x.view = None
+        return None
     if isinstance(x, Tensor):
         result = shuffled(call, x, token)
         x.axes, x.view = result.axes, result.view
@@ -84,12 +88,13 @@ def shuffle_in_place(call: Call) -> Value:
 @op(f"{RANDOM}: permutation", "torch: randperm")
 def permutation(call: Call) -> Value:
     x = call.get(int(call.name.startswith("Generator.")), "x n")
+    call.refuse(None, "axis")
     if is_size(x) or (isinstance(x, Unknown) and (x.size is not None or call.verb == "randperm")):
         x = indices(Axis(as_size(x)), 0, 1, call.library or "numpy")
     return shuffled(call, to_array(call, x), draw(call))
 
 
-@op(f"{RANDOM}: randint integers choice", "torch: randint", "random: randint randrange")
+@op(f"{RANDOM}: randint choice", "Generator: integers", "torch: randint", "random: randint randrange")
 def random_integers(call: Call) -> Value:
     first = int(call.name.startswith("Generator."))
     if call.library == "torch":
@@ -99,6 +104,8 @@ def random_integers(call: Call) -> Value:
     if call.verb == "choice" and not is_size(call.get(first, "a")):
         raise Lost("the values to choose from are not followed")
     if shape is None:
+        if any(isinstance(bound, Tensor) for bound in call.args):
+            raise Lost("the bounds are arrays")
         return symbol()
     if isinstance(shape, Unknown) and call.library == "torch":
         raise Lost("the shape is not known")

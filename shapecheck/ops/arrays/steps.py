@@ -1,9 +1,9 @@
 """What taking or pooling one axis of a sequence layer's output says about that axis."""
 
 from shapecheck.core.axes import Role, Weight
-from shapecheck.core.facts import LayerInput, StepPicked
+from shapecheck.core.facts import LayerInput, StepPicked, Summary
 from shapecheck.core.layers import Kind
-from shapecheck.core.sizes import Size, number, same
+from shapecheck.core.sizes import Form, Size, number, same
 from shapecheck.core.tensors import Tensor, upstream
 from shapecheck.ops.call import Call, after
 
@@ -25,14 +25,16 @@ def note_pick(call: Call, x: Tensor, position: int, index: Size, result: Tensor)
     axis = x.axes[position]
     if x.rank != 3 or x.trail is None or axis.is_unit:
         return result
-    known = -1 if same(index, axis.size - 1) else number(index)
+    is_last = same(index, axis.size - 1) and (isinstance(index, Form) or not axis.identity.walked)
+    known = -1 if is_last else number(index)
     source = sequence_source(x, position)
     if source and axis.role() is Role.LAYER:
         source.layers_read.append(known)
     elif known != -1 or not (source or axis.identity.padded_at):
         if known == 0 and source and source.layer.kind is Kind.ATTENTION:
             axis.claim(Role.TIME, Weight.HINT, call.site, "its first position is taken here, as a summary token is")
-        return result
+        axis.identity.walked = True
+        return after(call.emit(Summary(call.site, x, position), x), result) if source else result
     if known is None:
         return result
     fact = call.emit(StepPicked(call.site, x, position, known, source, call.host.entry is not None), x)

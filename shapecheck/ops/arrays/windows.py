@@ -3,6 +3,7 @@
 from shapecheck.core.axes import Axis, Role, Weight, Windows, proven
 from shapecheck.core.facts import TimeDisordered
 from shapecheck.core.findings import Note
+from shapecheck.core.location import Site
 from shapecheck.core.sizes import Size, ancestry, floor_divide, number, sign
 from shapecheck.core.tensors import Tensor
 from shapecheck.ops.arrays.views import rewalked
@@ -11,26 +12,31 @@ from shapecheck.ops.table import op
 from shapecheck.ops.values import Value
 
 
-def mark_windows(call: Call, series: Axis, outer: Axis, inner: Axis, stride: Size) -> tuple[Axis, Axis]:
+def mark_windows(
+    call: Call, series: Axis, outer: Axis, inner: Axis, stride: Size, cut_at: Site | None = None
+) -> tuple[Axis, Axis]:
     """Give roles to two axes that both run along `series`, `outer` in steps of `stride`.
 
     Stacking a few long slices, one for each lag, is the transpose of stacking many short windows.
     """
-    if series.role() in (Role.BATCH, Role.FEATURE) or series.role(Weight.USE) is not series.role():
+    if (
+        call.host.entry is not None
+        or series.role() in (Role.BATCH, Role.FEATURE)
+        or series.role(Weight.USE) is not series.role()
+    ):
         return Axis(outer.size), Axis(inner.size)  # pieces of a batch, or a model's own unfolding
     lagged = _grows_with(inner.size, series) and not _grows_with(outer.size, series)
-    if number(stride) == 1 and 1 < (number(outer.size) or 0) < (number(inner.size) or 0):
-        lagged = True
+    lagged |= number(stride) == 1 and 1 < (number(outer.identity.extent) or 0) < (number(inner.size) or 0)
+    lagged &= outer.role() is not Role.BATCH
     many, few = (inner, outer) if lagged else (outer, inner)
-    if call.host.entry is not None:
-        return Axis(outer.size), Axis(inner.size)
+    site = cut_at or call.site
     samples = proven(Role.BATCH, many.size, call.site, "windows are stacked there")
     samples.shuffle = many.shuffle
-    samples.identity.window = Windows(call.site, few.size, 1 if lagged else stride)
-    steps = proven(Role.TIME, few.size, call.site, "each window's rows lie there")
+    samples.identity.window = Windows(site, few.size, 1 if lagged else stride)
+    steps = proven(Role.TIME, few.size, site, "each window's rows lie there")
     shuffle = series.shuffle
     if shuffle and shuffle.draw is not None and not few.is_unit and number(stride) == 1:
-        notes = (Note(call.site, "the windows are cut here"),)
+        notes = (Note(site, "the windows are cut here"),)
         call.emit(TimeDisordered(shuffle.site, "shuffled", "the rows are put in random order first", notes=notes))
     return (steps, samples) if lagged else (samples, steps)
 

@@ -84,8 +84,8 @@ def recurrent(built: Call) -> Value:
     return _recurrent_module(
         built,
         layer,
-        states if built.flag(None, "return_state") else 0,
-        built.flag(None, "return_state") is None or not states,
+        states if built.flag(2 if built.verb == "RNN" else None, "return_state") else 0,
+        built.flag(2 if built.verb == "RNN" else None, "return_state") is None or not states,
     )
 
 
@@ -112,6 +112,7 @@ def bidirectional(built: Call) -> Value:
     inner, mode = built.get(0, "layer"), built.get(1, "merge_mode", "concat")
     if not isinstance(inner, Thing) or inner.layer is None or "states" not in inner.fields or not isinstance(mode, str):
         raise Lost("the wrapped layer is not known")
+    built.refuse(3, "backward_layer")
     inner.layer.bidirectional = True
     fields = inner.fields
     thing = _recurrent_module(
@@ -142,12 +143,12 @@ def _length(built: Call, axis: Axis, kernel: Value, stride: Value, padding: Valu
     size, step = (as_size(as_list(value)[0]) for value in (kernel, stride))
     if padding in ("same", "causal"):
         return axis if number(step) == 1 else axis.resized(floor_divide(axis.size + step - 1, step))
-    dilation = as_size(as_list(built.get(None, "dilation_rate", 1))[0])
+    dilation = as_size(as_list(built.get(5, "dilation_rate", 1))[0])
     return axis.resized(slid(axis.size, size, step, 0, dilation) if padding == "valid" else None)
 
 
 def _channels_last(built: Call) -> None:
-    if built.get(None, "data_format") not in (None, "channels_last"):
+    if "channels_first" in built.args or built.get(None, "data_format") not in (None, "channels_last"):
         raise Lost("only channels_last is followed")
 
 
@@ -189,7 +190,7 @@ def pooling(built: Call) -> Value:
 def global_pooling(built: Call) -> Value:
     def forward(call: Call) -> Value:
         _channels_last(built)
-        x, keep = call.tensor(rank=3), built.flag(None, "keepdims")
+        x, keep = call.tensor(rank=3), built.flag(1, "keepdims")
         if x.rank != 3 or keep is None:
             raise Lost("the result's rank is not known")
         result = x.computed((x.axes[0], *([Axis(1)] if keep else []), x.axes[2]))
@@ -213,7 +214,8 @@ def image_layer(built: Call) -> Value:
 
 
 @op(
-    "keras.layers: Dropout SpatialDropout1D GaussianNoise GaussianDropout AlphaDropout Activation ReLU LeakyReLU PReLU ELU",
+    "keras.layers: Dropout SpatialDropout1D GaussianNoise GaussianDropout AlphaDropout Activation ReLU "
+    "LeakyReLU PReLU ELU",
     "keras.layers: BatchNormalization LayerNormalization Normalization Rescaling Masking Identity",
 )
 def shape_keeping(built: Call) -> Value:
@@ -230,6 +232,7 @@ def softmax(built: Call) -> Value:
 @op("keras.layers: Flatten")
 def flatten(built: Call) -> Value:
     def forward(call: Call) -> Value:
+        _channels_last(built)
         x = call.tensor()
         result = flattened(call, x, 1) if x.rank > 1 else x.computed((*x.axes, Axis(1)))
         return after(call.emit(Collapsed(call.site, x.axes[1:], "Flatten"), x), result) if x.rank > 2 else result
@@ -292,6 +295,7 @@ def time_distributed(built: Call) -> Value:
 
 @op("keras.layers: Lambda")
 def lambda_layer(built: Call) -> Value:
+    built.refuse(3, "arguments")
     return keras_layer(built, lambda call: call.host.call(built.get(0, "function"), call.args[:1], {}, call.site))
 
 

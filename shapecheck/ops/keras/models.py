@@ -14,7 +14,10 @@ from shapecheck.ops.pairing import pair_counts, pair_orders, pair_targets
 from shapecheck.ops.table import op
 from shapecheck.ops.values import Items, Many, Thing, Unknown, Value
 
-_ELEMENTWISE = "mse mae mape msle huber logcosh poisson meansquarederror meanabsoluteerror meanabsolutepercentageerror meansquaredlogarithmicerror"
+_ELEMENTWISE = (
+    "mse mae mape msle huber logcosh poisson meansquarederror meanabsoluteerror meanabsolutepercentageerror "
+    "meansquaredlogarithmicerror"
+)
 _LOSS_CLASSES = (
     "MeanSquaredError MeanAbsoluteError MeanAbsolutePercentageError MeanSquaredLogarithmicError Huber LogCosh Poisson "
     "BinaryCrossentropy CategoricalCrossentropy SparseCategoricalCrossentropy"
@@ -114,7 +117,8 @@ def _receive(call: Call, declared: Tensor, x: Tensor, output: Value) -> Tensor:
     )
     site = call.host.inputs.get(declared, call.site)
     any_length = not rigid and any(fact.layer.kind is Kind.RECURRENT for fact in readers)
-    fact = call.emit(ModelInput(call.site, x, expected, site, x.name, any_length), x)
+    built = [out for out in _arrays(output) if isinstance(out, Tensor)]
+    fact = call.emit(ModelInput(call.site, x, expected, site, x.name, any_length), x, *built)
     if x.rank == declared.rank and not any(
         differ(a.size, b.size) for a, b in zip(x.axes[1:], declared.axes[1:], strict=True)
     ):
@@ -239,7 +243,13 @@ def _score(call: Call, x: Value, y: Value) -> None:
         if not pair_orders(call, inputs[0], y):
             pair_targets(call, inputs, y)
     name = model.fields.get("loss_name")
-    if isinstance(prediction, Tensor) and isinstance(name, str):
+    if isinstance(prediction, Tensor) and name is not None and not isinstance(name, str | Unknown):
+        aligned = (
+            y.rearranged((*y.axes, Axis(1))) if prediction.rank == y.rank + 1 and prediction.axes[-1].is_unit else y
+        )
+        if prediction.rank == aligned.rank:
+            call.host.call(name, (aligned, prediction), {}, call.site)
+    elif isinstance(prediction, Tensor) and isinstance(name, str):
         plain = name.replace("_", "").lower()
         if plain in _ELEMENTWISE.split() or plain.endswith("crossentropy"):
             call.emit(Compared(call.site, prediction, y, plain, "keras"), prediction)

@@ -1,6 +1,6 @@
 """Keras's window utilities and the plain parts of tf.data."""
 
-from shapecheck.core.axes import Axis, Role, proven
+from shapecheck.core.axes import Axis, Role, Weight, proven
 from shapecheck.core.sizes import Size, as_form, number, symbol
 from shapecheck.core.tensors import Tensor
 from shapecheck.ops.arrays.joining import stack_many, to_array
@@ -21,7 +21,7 @@ def _windows(call: Call, length: Size, stride: Size, target_row: Size, batched: 
         raise Lost("only consecutive rows, in order, are followed")
     data, targets = to_array(call, call.apply("numpy.asarray", call.tensor(0, "data", rank=2))), call.get(1, "targets")
     samples = repeated(None, Axis(call.size(None, "batch_size", 128)))
-    first = as_form(samples.index) * stride + symbol()
+    first = as_form(samples.index) * (stride if call.flag(None, "shuffle") is False else symbol()) + symbol()
     parts = [call.apply("Tensor.__getitem__", data, slice(first, first + length))]
     if isinstance(targets, Tensor):
         parts.append(call.apply("Tensor.__getitem__", call.apply("numpy.asarray", targets), first + target_row))
@@ -33,6 +33,7 @@ def _windows(call: Call, length: Size, stride: Size, target_row: Size, batched: 
 
 def _stacked(call: Call, samples: Many) -> Value:
     sample = narrow(samples.element)
+    samples.axis.claim(Role.BATCH, Weight.EVIDENCE, call.site, "this stacks samples there")
     if type(sample) is tuple:
         return tuple(_stacked(call, Many(part, samples.axis, samples.index)) for part in sample)
     if isinstance(sample, dict):
@@ -83,7 +84,12 @@ def one_batch(call: Call) -> Value:
     return items(call).element
 
 
-@op("Pipeline: shuffle prefetch cache repeat take skip")
+@op("Pipeline: shuffle")
+def shuffle(call: Call) -> Value:
+    return _pipeline(call, along(items(call), Axis(), symbol(), symbol()))
+
+
+@op("Pipeline: prefetch cache repeat take skip")
 def same_items(call: Call) -> Value:
     return call.get(0)
 

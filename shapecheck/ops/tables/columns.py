@@ -57,7 +57,11 @@ def names_in(value: Value) -> list[object] | None:
         if type(value) in (tuple, list)
         else None
     )
-    return None if values is None else [name if isinstance(name, str | int | Unknown) else object() for name in values]
+    return (
+        None
+        if values is None
+        else [name if isinstance(name, str | int | Unknown) or type(name) is object else object() for name in values]
+    )
 
 
 def column_named(table: Tensor, name: object) -> Column:
@@ -118,7 +122,10 @@ def assigned(table: Tensor, name: object, value: Value) -> Tensor:
 
 def without(table: Tensor, names: list[object] | None) -> Tensor:
     _, columns = parts(table)
-    if names is None or not all(isinstance(name, str | int) for name in names):
+    present = {column.name for column in columns.known}
+    if names is None or not all(
+        name in present or (isinstance(name, str | int) and not columns.complete) for name in names
+    ):
         return with_columns(table, Columns(columns.dimension, dropped=frozenset([object()])))
     known = tuple(column for column in columns.known if column.name not in names)
     return with_columns(table, columns._replace(known=known, dropped=columns.dropped | set(names)))

@@ -51,7 +51,7 @@ def data_frame(call: Call) -> Value:
     if isinstance(data, dict):
         return _table_of(call, data)
     if isinstance(data, Tensor) and data.library == "pandas":
-        return to_frame(call)
+        return to_frame(call) if call.get(2, "columns") is None else selected(data, call.get(2, "columns"))
     if isinstance(data, Tensor) and data.rank in (1, 2) and not data.guessed:
         width = data.axes[1] if data.rank == 2 else Axis(1)
         count = number(width.size)
@@ -229,6 +229,8 @@ def set_attribute(call: Call) -> Value:
     x, names = call.tensor(), names_in(call.get(2))
     columns = parts(x)[1]
     if call.get(1) == "columns" and x.rank == 2:
+        if names is None and columns.complete:
+            names = [object() for _ in columns.known]
         if names is not None and columns.complete and len(names) == len(columns.known):
             known = tuple(column._replace(name=name) for column, name in zip(columns.known, names, strict=True))
             _replace(call, x, with_columns(x, columns._replace(known=known)))
@@ -252,6 +254,7 @@ def same_table(call: Call) -> Value:
 
 @op("Frame: sort_index sort_values")
 def sort(call: Call) -> Value:
+    call.refuse(2, "axis")
     x = call.tensor()
     return _result(call, _recomputed(call, x, new_rows(call).resized(x.axes[0].size)))
 
@@ -297,6 +300,7 @@ def drop(call: Call) -> Value:
     x, axis = call.tensor(), call.get(2, "axis", 0)
     if x.rank == 2 and ("columns" in call.kwargs or axis in (1, "columns")):
         names = call.get(None, "columns") if "columns" in call.kwargs else call.get(1, "labels")
+        x = x if call.get(None, "index") is None else _some_rows(x, object())
         return _result(call, without(x, [names] if isinstance(names, str) else names_in(names)))
     return _result(call, _some_rows(x, object()))
 
@@ -312,7 +316,12 @@ def filter_rows(call: Call) -> Value:
 @op("Frame: filter")
 def filter_columns(call: Call) -> Value:
     x, names = call.tensor(rank=2), call.get(1, "items")
-    return selected(x, names) if names_in(names) is not None else without(x, None)
+    call.refuse(2, "axis")
+    columns, wanted = parts(x)[1], names_in(names)
+    present = {column.name for column in columns.known}
+    if wanted is None:
+        return without(x, None)
+    return selected(x, [name for name in wanted if name in present or not columns.complete])
 
 
 @op("Frame: head tail")
@@ -323,6 +332,8 @@ def ends(call: Call) -> Value:
 
 @op("Frame: shift")
 def shift(call: Call) -> Value:
+    if isinstance(call.get(1, "periods"), Items | list | tuple | Thing):
+        raise Lost("several shifts at once are not followed")
     x, periods = call.tensor(), call.size(1, "periods", 1)
     columns = parts(x)[1]
     if not columns.complete or call.kwargs.keys() & {"freq", "axis"}:
@@ -341,6 +352,7 @@ def sample(call: Call) -> Value:
 
 @op("Frame: rolling ewm expanding resample")
 def grouped(call: Call) -> Value:
+    call.refuse(None, "step")
     x = call.tensor()
     return Thing(
         "Grouped", call.site, {"table": _recomputed(call, x, new_rows(call) if call.verb == "resample" else x.axes[0])}

@@ -52,6 +52,7 @@ def _reordered(call: Call, value: Value, token: object) -> Value:
 
 @op("sklearn: shuffle")
 def shuffle(call: Call) -> Value:
+    call.refuse(None, "n_samples")
     token = _token(call)
     results = [_reordered(call, narrow(value), token) for value in call.args]
     return results[0] if len(results) == 1 else tuple(results)

@@ -28,7 +28,7 @@ def _attend(
         raise Lost(f"the {layer.name}'s input has {x.rank} axes")
     if x.rank == 3:
         _note_masks(call, fact, mask, padding)
-    return fact, produce(fact, (*x.axes[:-1], features(call, layer.units, layer)), x.guessed and x.rank == 2)
+    return fact, produce(fact, (*x.axes[:-1], features(call, layer.units, layer)), x.guessed)
 
 
 def _note_masks(call: Call, fact: LayerInput, mask: Value, padding: Value) -> None:
@@ -59,7 +59,9 @@ def _attention_module(built: Call, layer: Layer) -> Thing:
         query, key = sequence_input(call, 0, "query"), call.get(1, "key")
         padding = call.get(3, "key_padding_mask") if key is query else None
         fact, output = _attend(call, layer, query, call.get(5, "attn_mask"), padding)
-        if query.rank != 3 or layer.positions is None or not call.flag(6, "average_attn_weights", True):
+        averaged = call.flag(4, "need_weights", True) and call.flag(6, "average_attn_weights", True)
+        more_keys = built.flag(4, "add_bias_kv") is not False or built.flag(5, "add_zero_attn") is not False
+        if query.rank != 3 or layer.positions is None or not averaged or more_keys:
             return output, Unknown("the attention weights are not followed", call.site)
         batch, time, _ = layer.positions
         keys = Axis(key.axes[time].size if isinstance(key, Tensor) and key.rank == 3 else None)

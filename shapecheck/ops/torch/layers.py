@@ -29,9 +29,7 @@ def linear(built: Call) -> Value:
 
     def forward(call: Call) -> Value:
         x = call.tensor()
-        result = produce(receive(call, layer, x), (*x.axes[:-1], features(call, layer.units, layer)), x.guessed)
-        result.fixed = x.fixed
-        return result
+        return produce(receive(call, layer, x), (*x.axes[:-1], features(call, layer.units, layer)), x.guessed)
 
     return module(built, forward, layer, out_features=layer.units, **({} if lazy else {"in_features": layer.features}))
 
@@ -40,6 +38,8 @@ def linear(built: Call) -> Value:
 def functional_linear(call: Call) -> Value:
     x, weight = call.tensor(), call.get(1, "weight")
     known = isinstance(weight, Tensor) and weight.rank == 2
+    if isinstance(weight, Tensor) and weight.rank == 1:
+        return x.computed(x.axes[:-1])
     return x.computed((*x.axes[:-1], features(call, weight.axes[0].size if known else None)))
 
 
@@ -91,7 +91,9 @@ def _slide_over(
 
 @op("torch.nn: " + _ranked("Conv", "ConvTranspose"))
 def convolution(built: Call) -> Value:
-    count = _spatial_rank(built)
+    kernel = built.get(2, "kernel_size")
+    # Older torch went by the length of the kernel, whatever the class.
+    count = len(as_list(kernel)) or 1 if isinstance(kernel, tuple | Items) else _spatial_rank(built)
     layer = Layer(built.verb, Kind.CONVOLUTION if count == 1 else Kind.OTHER, "torch", built.site)
     layer.features, layer.units = built.size(0, "in_channels"), built.size(1, "out_channels")
     layer.layout = Layout.CHANNELS_FIRST if count == 1 else Layout.UNKNOWN
@@ -114,7 +116,9 @@ def _pool(call: Call, settings: Call, first: int) -> Tensor:
     """Pool the first argument of `call` as `settings` say, from position `first` on."""
     count, verb = _spatial_rank(settings), settings.verb.lower()
     x = call.tensor(rank=count + 2)
-    if settings.flag(None, "return_indices") is not False or x.rank <= count:
+    # MaxPool takes return_indices before ceil_mode as a class, and after it as a function.
+    indices_at = first + 1 if verb.startswith("adaptive") else 4 if not first else 6
+    if settings.flag(indices_at if "max" in verb else None, "return_indices") is not False or x.rank <= count:
         raise Lost("this form of pooling is not followed")
     if verb.startswith("adaptive"):
         wanted = settings.get(first, "output_size")
@@ -127,7 +131,7 @@ def _pool(call: Call, settings: Call, first: int) -> Tensor:
         spatial = _slide_over(
             x, count, kernel, kernel if stride is None else stride, settings.get(first + 2, "padding", 0), dilation
         )
-        if settings.flag(first + 3 + ("max" in verb), "ceil_mode") is not False:
+        if settings.flag(5 if "max" in verb else first + 3, "ceil_mode") is not False:
             spatial = tuple(axis.resized(None) for axis in spatial)
     result = x.computed((*x.axes[:-count], *(Axis(1) if axis.is_unit else axis for axis in spatial)))
     if count == 1 and spatial[0].is_unit:
@@ -308,7 +312,8 @@ def run_pretrained(call: Call) -> Value:
 
 
 @op(
-    "transformers.AutoModel|transformers.BertModel|transformers.RobertaModel|transformers.DistilBertModel: from_pretrained",
+    "transformers.AutoModel|transformers.BertModel|transformers.RobertaModel|transformers.DistilBertModel: "
+    "from_pretrained",
     "torchvision.models: resnet18 resnet34 resnet50 resnet101 resnet152 vgg16 vgg19 densenet121 mobilenet_v2",
     "timm: create_model",
 )

@@ -1,11 +1,11 @@
 """Datasets and loaders. Collation is the best evidence of where the batch is."""
 
-from shapecheck.core.axes import Axis, Role, Weight
+from shapecheck.core.axes import Axis, Claim, Identity, Role, Weight
 from shapecheck.core.location import Site
-from shapecheck.core.sizes import as_form, is_size
+from shapecheck.core.sizes import as_form, is_size, symbol
 from shapecheck.core.tensors import Tensor
 from shapecheck.ops.arrays.joining import stack_many
-from shapecheck.ops.arrays.shuffling import irregular, note_dealt, reordered
+from shapecheck.ops.arrays.shuffling import note_dealt, reordered
 from shapecheck.ops.call import Call, Lost, as_list, narrow
 from shapecheck.ops.lists import along, as_many, at, repeated
 from shapecheck.ops.pairing import pair_counts, pair_orders
@@ -17,8 +17,11 @@ STACKED = "this DataLoader stacks samples there"
 
 def claim_collated(axis: Axis, sample_rank: int | None, shuffles: bool, site: Site) -> None:
     """Consecutive single rows, unshuffled, may be meant as steps; anything else that is stacked is a batch."""
-    if shuffles or sample_rank is None or sample_rank > 1 or axis.identity.window:
-        axis.claim(Role.BATCH, Weight.EVIDENCE, site, STACKED)
+    claim = Claim(Role.BATCH, Weight.EVIDENCE, site, STACKED)
+    if (
+        shuffles or sample_rank is None or sample_rank > 1 or axis.identity.window
+    ) and claim not in axis.identity.claims:
+        axis.identity.claims.insert(0, claim)  # of all the evidence, the nearest and the plainest
 
 
 def _samples(call: Call, dataset: Value) -> Many:
@@ -69,7 +72,7 @@ def dataset_length(call: Call) -> Value:
 def subset(call: Call) -> Value:
     source = call.get(0, "dataset datasets")
     samples = _samples(call, source if call.verb == "Subset" else as_many(call.host.iterate(source, call.site)).element)
-    return dataset_of(call, along(samples, samples.axis.resized(None), 0, irregular(call, None)))
+    return dataset_of(call, along(samples, samples.axis.resized(None), symbol(), symbol()))
 
 
 @op("torch.utils.data: random_split")
@@ -106,7 +109,7 @@ def collated(call: Call, samples: Many, shuffles: bool, depth: int = 3) -> Value
         sample = sample.tensor
     if (isinstance(sample, Tensor) and sample.library != "list") or is_size(sample) or isinstance(sample, float):
         known = samples.axis.role() is Role.BATCH
-        axis = samples.axis if known else Axis(samples.axis.size, shuffle=samples.axis.shuffle)
+        axis = samples.axis if known else Axis(samples.axis.size, Identity(symbol()), shuffle=samples.axis.shuffle)
         batch = stack_many(call, Many(sample, axis, samples.index))
         batch.library, batch.fixed = "torch", False
         claim_collated(batch.axes[0], None if batch.guessed else batch.rank - 1, shuffles, call.site)
@@ -131,7 +134,7 @@ def loader(built: Call) -> Value:
 def batches(call: Call) -> Value:
     built: Call = call.get(0).fields["built"]
     samples = _samples(built, built.get(0, "dataset"))
-    size, collate = built.get(1, "batch_size", 1), built.get(None, "collate_fn")
+    size, collate = built.get(1, "batch_size", 1), built.get(6, "collate_fn")
     if size is None and collate is None:
         return samples
     if size is None:
@@ -140,6 +143,8 @@ def batches(call: Call) -> Value:
     shuffles = built.flag(2, "shuffle") is True or (isinstance(sampler, Thing) and "Random" in sampler.kind)
     if shuffles:
         samples = reordered(built, samples, object())
+    elif sampler is not None or built.get(4, "batch_sampler") is not None or built.flag(2, "shuffle") is None:
+        samples = along(samples, samples.axis, symbol(), symbol())
     count = built.size(1, "batch_size", 1) if built.get(4, "batch_sampler") is None else None
     steps = repeated(None)
     axis = samples.axis.resized(count)

@@ -1,7 +1,7 @@
 """Losses: where a prediction meets its target."""
 
 from shapecheck.core.axes import Role, Weight, leaves
-from shapecheck.core.facts import Compared, LayerInput, TargetOffset
+from shapecheck.core.facts import Compared, LayerInput, Summary, TargetOffset
 from shapecheck.core.findings import Note
 from shapecheck.core.layers import Kind
 from shapecheck.core.sizes import number, same
@@ -50,7 +50,11 @@ def _loss(call: Call, settings: Call) -> Tensor:
                 _note_copied_tokens(call, prediction, target)
             else:
                 call.emit(Compared(call.site, prediction, target, settings.verb, "torch"), prediction)
-    if settings.get(None, "reduction", "mean") not in ("mean", "sum", "batchmean") or "reduce" in settings.kwargs:
+    if (
+        settings.get(None, "reduction", "mean") not in ("mean", "sum", "batchmean")
+        or "reduce" in settings.kwargs
+        or "none" in settings.args
+    ):
         raise Lost("a loss for each element is not followed")
     return Tensor((), "torch")
 
@@ -58,7 +62,10 @@ def _loss(call: Call, settings: Call) -> Tensor:
 def _claim_samples(call: Call, prediction: Tensor) -> None:
     """If a single axis of the input is left in the prediction, it is the batch."""
     left = [axis for axis in prediction.axes if not axis.is_unit and axis.role() is not Role.FEATURE]
-    if len(left) == 1 and not left[0].factors and left[0] is prediction.axes[0] and not prediction.guessed:
+    if len(left) != 1 or left[0].factors or left[0] is not prediction.axes[0]:
+        return
+    # Where one entry of the other axis is taken at a time, this may be the loss of one sample's steps.
+    if not any(type(fact) is Summary for fact in upstream(prediction.trail)):
         left[0].claim(Role.BATCH, Weight.INTENT, call.site, "this loss takes one prediction for each entry along it")
 
 

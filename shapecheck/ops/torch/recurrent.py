@@ -71,9 +71,7 @@ def recurrent(built: Call) -> Value:
         fact.unknown_state = not states and call.get(1, "hx") is not None
         if x.rank not in (2, 3) and not packed:
             raise Lost(f"the {layer.name}'s input has {x.rank} axes")
-        output = produce(
-            fact, (*x.axes[: 2 if packed else -1], features(call, width * directions, layer)), x.guessed and x.rank == 2
-        )
+        output = produce(fact, (*x.axes[: 2 if packed else -1], features(call, width * directions, layer)), x.guessed)
         if packed:
             return Thing("Packed", call.site, {**given.fields, "padded": output}), final_state(call, fact, x.axes[1:2])
         if x.rank == 2:

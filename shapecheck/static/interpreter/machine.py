@@ -15,7 +15,7 @@ from shapecheck.static.interpreter.objects import Frame, Module
 from shapecheck.static.project import Project
 from shapecheck.static.syntax import NodeSite
 
-STEPS_PER_START = 60_000
+STEPS_PER_START = 20_000  # expressions; after that no further call is entered
 MISSING: Any = object()
 
 Handler = TypeVar("Handler", bound=Callable[..., Value])

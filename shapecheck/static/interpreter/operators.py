@@ -102,6 +102,8 @@ def arithmetic(verb: str, left: Size | float, right: Size | float) -> Value:
 def _sequences(machine: Machine, verb: str, left: Value, right: Value) -> Value:
     if any(isinstance(value, Shape) and value.tensor.guessed for value in (left, right)):
         return None
+    if verb == "add" and isinstance(left, Items) != isinstance(right, Items):  # a list made from a shape
+        left, right = (Items(list(value)) if isinstance(value, tuple) else value for value in (left, right))
     if verb == "add" and isinstance(left, tuple) and isinstance(right, tuple):
         return (*left, *right) if len(left) + len(right) <= MAX_TEXT else None
     if verb == "add" and isinstance(left, Items) and isinstance(right, Items):

@@ -32,7 +32,8 @@ def run_uncalled(machine: Machine, module: Module, starts: frozenset[str]) -> No
         for node in _definitions(chunk.body)
         if node.name.value in starts
     ]
-    for frame, node in sorted(found[::-1], key=lambda pair: isinstance(pair[1], cst.ClassDef)):
+    found.reverse()
+    for frame, node in sorted(found, key=lambda pair: isinstance(pair[1], cst.ClassDef)):
         machine.frame, machine.steps = frame, STEPS_PER_START
         bound = module.names.get(node.name.value)
         if getattr(bound, "node", None) is not node:  # it stands in a branch not taken, or was defined again

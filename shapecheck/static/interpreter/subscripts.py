@@ -72,7 +72,7 @@ def _as_indexed(owner: Unknown, key: Value) -> Value:
     """An unknown value as an array, if `key` is one that only arrays and series take."""
     if owner.tensor is not None and not isinstance(key, str):
         return owner.tensor
-    if type(key) is tuple:
+    if type(key) is tuple and key:
         used = sum(part is not None and part is not ... for part in key)
         is_series = isinstance(key[0], Form) or (
             isinstance(key[0], slice) and key[0].start is not None and key[0].stop is not None
@@ -130,6 +130,8 @@ def _of_known(machine: Machine, owner: Items | tuple[Value, ...], key: Value) ->
             return _of_many(machine, as_many(items), key)
         chosen = items[slice(*limits)]
         return Items(chosen, born=machine.context) if isinstance(owner, Items) else tuple(chosen)
+    if isinstance(key, Items) and key.many is None:  # a table's column names take a list of positions
+        return Items([_of_known(machine, owner, position) for position in key.known], born=machine.context)
     index = number(key)
     if index is not None and -len(items) <= index < len(items):
         return items[index]
