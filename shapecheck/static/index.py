@@ -2,16 +2,23 @@
 
 from __future__ import annotations
 
+import os
 from collections import defaultdict
-from collections.abc import Iterable
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple, TypeVar
 
 from shapecheck.sources import SourceError, is_notebook, normalise_newlines, read_units
 from shapecheck.static.cache import digest
-from shapecheck.static.mentions import Heat, Mentions, imports_in, may_be_seed
+from shapecheck.static.mentions import SEEDS, Heat, Import, Mentions, Part, imports_in, may_have_seed
 from shapecheck.static.project import LIBRARIES, Project
 
 MAX_CALLER_DEPTH = 4  # files between a layer and the furthest caller that is run; re-exports do not count
+MAX_CALLERS = 64  # in one project, besides the files that mention a seed themselves
+
+_TEST_FOLDERS = frozenset({"test", "tests"})
+_WORTH_PROCESSES = 300  # files
+
+T = TypeVar("T")
 
 
 class Entry(NamedTuple):
@@ -24,7 +31,8 @@ class _Summary(NamedTuple):
 
     digest: str
     imports: list[Any]
-    may_be_seed: bool
+    seeds: list[str]  # the names under which it imports seeds from their libraries
+    may_have_seed: bool
     heats: dict[str, Any]  # by the hot names that were imported
 
 
@@ -37,9 +45,14 @@ class _Binding(NamedTuple):
 
 
 class Index:
-    """`known` holds the summaries of an earlier run."""
+    """`known` holds the summaries of an earlier run.
 
-    def __init__(self, project: Project, files: Iterable[str], known: dict[str, Any]) -> None:
+    The choice depends on the project alone, never on what is being checked, so a file's findings are always the same.
+    """
+
+    def __init__(
+        self, project: Project, files: Iterable[str], known: dict[str, Any], max_callers: int = MAX_CALLERS
+    ) -> None:
         self.summaries: dict[str, _Summary] = {}
         self.changed = False
         self._project = project
@@ -49,35 +62,61 @@ class Index:
         self._importers: dict[str, set[str]] = defaultdict(set)
         self._exports: dict[str, set[str]] = defaultdict(set)
         self._heats: dict[str, Heat] = {}
-        self._mentions: dict[str, Mentions] = {}
+        self._depths: dict[str, int] = {}
+        self._mentions: dict[str, Mentions | None] = {}
 
-        pending = sorted(self._files)
-        for path in pending:
-            if path not in self.summaries:
-                self.summaries[path] = self._summarise(path)
-                pending += self._link(path)
+        pending = self._files
+        while pending:  # imports may lead to files that are ignored, or another project's
+            self._summarise_all(sorted(pending))
+            pending = {target for path in pending for target in self._link(path)} - self.summaries.keys()
         self._spread_heat()
         self._mentions.clear()
+        hot = sorted(self._files.intersection(self._depths), key=self._promise)
+        callers = [path for path in hot if self._heats[path].part != Part.BUILDS]
+        self._passed_over = set(callers[max_callers:])
+        self._entries = set(hot) - self._passed_over
 
     def entries_reaching(self, files: Iterable[str]) -> list[Entry]:
         """The entries that are among `files` or whose imports can lead to one."""
+        return [Entry(path, tuple(self._heats[path].starts)) for path in sorted(self._reaching(files) & self._entries)]
+
+    def passed_over(self, files: Iterable[str]) -> set[str]:
+        """The callers that would be such entries, but for the limit on their number."""
+        return self._reaching(files) & self._passed_over if self._passed_over else set()
+
+    def _reaching(self, files: Iterable[str]) -> set[str]:
         reached = set(files)
         pending = list(reached)
         for path in pending:
             new = self._importers[path] - reached
             reached |= new
             pending += new
-        hot = ((path, self._heats.get(path)) for path in sorted(reached & self._files))
-        return [Entry(path, tuple(heat.starts)) for path, heat in hot if heat and heat.is_entry]
+        return reached
+
+    def _promise(self, path: str) -> tuple[bool, int, int, str]:
+        """Callers that bring data come first, and the nearest of those. Tests, whose data is made up, come last."""
+        is_test = not _TEST_FOLDERS.isdisjoint(path[len(self._project.root) :].split(os.sep))
+        return is_test, -self._heats[path].part, self._depths[path], path
+
+    def _summarise_all(self, paths: list[str]) -> None:
+        for path in paths:
+            known = self._known.get(path)
+            if known and known[0] == self._project.digest(path):
+                self.summaries[path] = _Summary(known[0], known[1], known[2], known[3], {})
+        new = [path for path in paths if path not in self.summaries]
+        self.summaries.update(_for_each(self._summarise, new))
+        self.changed |= bool(new)
 
     def _summarise(self, path: str) -> _Summary:
-        known = self._known.get(path)
-        if known and known[0] == self._project.digest(path):
-            return _Summary(known[0], known[1], known[2], {})
-        self.changed = True
         text = self._text(path)
-        imports = [item for item in imports_in(text or "") if item.level or item.module.split(".")[0] not in LIBRARIES]
-        return _Summary(self._project.digest(path), imports, text is None or may_be_seed(text), {})
+        imports: list[Import] = []
+        seeds: set[str] = set()
+        for item in imports_in(text or ""):
+            if item.level or item.module.partition(".")[0] not in LIBRARIES:
+                imports.append(item)
+            elif item.name in SEEDS or item.name == "*":
+                seeds.update(SEEDS if item.name == "*" else [item.alias])
+        return _Summary(self._project.digest(path), imports, sorted(seeds), text is None or may_have_seed(text), {})
 
     def _text(self, path: str) -> str | None:
         """None where there is no telling what the file holds."""
@@ -114,14 +153,16 @@ class Index:
         return targets
 
     def _spread_heat(self) -> None:
-        imported: dict[str, set[str]] = defaultdict(set)
-        stale = {path for path, summary in self.summaries.items() if summary.may_be_seed}
+        stale = {path for path, summary in self.summaries.items() if summary.seeds or summary.may_have_seed}
+        imported = defaultdict(set, {path: self._hot_imports(path) for path in stale})
         for depth in range(MAX_CALLER_DEPTH + 1):
+            self._update_heats({path: imported[path] for path in stale})
             for path in stale:
-                self._heats[path] = self._heat(path, imported[path])
+                if self._heats[path].part:
+                    self._depths.setdefault(path, depth)
             if depth == MAX_CALLER_DEPTH:
                 return
-            grown = {path for path in stale if self._export(path, self._heats[path].names)}
+            grown = {path for path in stale if self._export(path, self._heats[path].names + self.summaries[path].seeds)}
             stale = set()
             while grown:
                 importers = {importer for path in grown for importer in self._importers[path]}
@@ -131,7 +172,7 @@ class Index:
                     if names != imported[path]:
                         imported[path] = names
                         stale.add(path)
-                        if self._export(path, (name.partition(".")[0] for name in names)):
+                        if self._export(path, (name.lstrip(".").partition(".")[0] for name in names)):
                             grown.add(path)
 
     def _export(self, path: str, names: Iterable[str]) -> bool:
@@ -141,7 +182,7 @@ class Index:
         return len(exports) > count
 
     def _hot_imports(self, path: str) -> set[str]:
-        names: set[str] = set()
+        names = {f".{seed}" for seed in self.summaries[path].seeds}
         for target, name, alias in self._bindings[path]:
             if exports := self._exports.get(target):
                 if name == "*":
@@ -152,15 +193,31 @@ class Index:
                     names.add(alias)
         return names
 
-    def _heat(self, path: str, imported: set[str]) -> Heat:
-        summary, known = self.summaries[path], self._known.get(path)
-        key = digest(" ".join(sorted(imported)).encode())
-        if known and known[0] == summary.digest and key in known[3]:
-            heat = Heat(*known[3][key])
-        else:
+    def _update_heats(self, imported: dict[str, set[str]]) -> None:
+        keys = {path: digest(" ".join(sorted(names)).encode()) for path, names in imported.items()}
+        new = []
+        for path, key in keys.items():
+            known = self._known.get(path)
+            if known and known[0] == self.summaries[path].digest and key in known[-1]:
+                self._heats[path] = Heat(*known[-1][key])
+            else:
+                new.append(path)
+        self._mentions.update(_for_each(self._read_mentions, [path for path in new if path not in self._mentions]))
+        for path in new:
+            mentions = self._mentions[path]
+            self._heats[path] = mentions.heat(imported[path]) if mentions else Heat([], [], Part.BUILDS)
             self.changed = True
-            if path not in self._mentions and (text := self._text(path)) is not None:
-                self._mentions[path] = Mentions(text)
-            heat = self._mentions[path].heat(imported) if path in self._mentions else Heat([], [], True)
-        summary.heats[key] = heat
-        return heat
+        for path, key in keys.items():
+            self.summaries[path].heats[key] = self._heats[path]
+
+    def _read_mentions(self, path: str) -> Mentions | None:
+        text = self._text(path)
+        return None if text is None else Mentions(text)
+
+
+def _for_each(function: Callable[[str], T], paths: list[str]) -> dict[str, T]:
+    if len(paths) < _WORTH_PROCESSES:
+        return {path: function(path) for path in paths}
+    from shapecheck.static import pool
+
+    return pool.map_in_batches(function, paths)

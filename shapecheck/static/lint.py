@@ -12,10 +12,9 @@ from typing import NamedTuple
 from shapecheck.core.findings import Finding
 from shapecheck.core.judgement import Judgement, Options, combine
 from shapecheck.static.discovery import discover
-from shapecheck.static.index import Entry
+from shapecheck.static.index import MAX_CALLERS, Entry
 from shapecheck.static.workspace import Failure, Workspace
 
-_MAX_WORKERS = 8  # each holds trees of its own
 _ENTRIES_PER_WORKER = 4
 
 
@@ -24,6 +23,7 @@ class Result(NamedTuple):
     files: tuple[str, ...]
     failures: tuple[Failure, ...]
     everything: tuple[Finding, ...] = ()  # also what the same entries found elsewhere
+    callers_passed_over: int = 0  # beyond `max_callers`
 
 
 def lint(
@@ -35,13 +35,14 @@ def lint(
     use_cache: bool = True,
     overrides: Mapping[str, bytes] = MappingProxyType({}),
     progress: Callable[[int, int], None] | None = None,
+    max_callers: int = MAX_CALLERS,
 ) -> Result:
     """`is_excluded` is asked about absolute paths of files and folders. `progress` gets the entries done and due."""
     contents = {os.path.abspath(path): data for path, data in overrides.items()}
     with collector_paused():
         scopes = discover(map(os.path.abspath, paths), is_excluded, force_exclude)
         named = {path for scope in scopes for path in scope.named}
-        workspaces = [Workspace(scope, options, contents, use_cache) for scope in scopes]
+        workspaces = [Workspace(scope, options, contents, use_cache, max_callers) for scope in scopes]
 
         def is_shown(finding: Finding) -> bool:
             path = finding.location.path
@@ -66,7 +67,8 @@ def lint(
         tuple(windowing for windowing in windowings if windowing.location.path in named),
     )
     failures = sorted(failure for workspace in workspaces for failure in workspace.failures)
-    return Result(judgement, tuple(sorted(named)), tuple(failures), whole.findings)
+    passed_over = sum(len(workspace.index.passed_over(named)) for workspace in workspaces)
+    return Result(judgement, tuple(sorted(named)), tuple(failures), whole.findings, passed_over)
 
 
 def _judgements(workspaces: list[Workspace]) -> list[Judgement]:
@@ -87,7 +89,7 @@ def _analyse(workspaces: list[Workspace], files: set[str], progress: Callable[[i
     from shapecheck.static.analyst import Analyst
 
     work = Analyst([workspace.project for workspace in workspaces], workspaces[0].options)
-    workers = min(pool.usable_cores(), _MAX_WORKERS, 1 + len(tasks) // _ENTRIES_PER_WORKER)
+    workers = min(pool.most_workers(), 1 + len(tasks) // _ENTRIES_PER_WORKER)
     answers = pool.run_all(work, tasks, workers) if len(tasks) > 1 else [(tasks[0], work(tasks[0]))]
     for done, ((number, entry), answer) in enumerate(answers, 1):
         workspaces[number].take(entry, answer or Failure(entry.path, "the process that analysed it died"))

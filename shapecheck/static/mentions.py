@@ -1,28 +1,31 @@
 """What a file imports, and which of its top-level names lead to a sequence model, read without parsing it.
 
-A name is *hot* if its definition mentions a sequence layer, a window utility or another hot name. These searches
-only choose where the interpreter starts, so they err towards too much.
+A *seed* is a sequence layer, a window utility or one of shapecheck's own names. A top-level name is *hot* if its
+definition mentions a seed or another hot name. These searches only choose where the interpreter starts.
 """
 
 import re
 from collections.abc import Callable, Collection, Iterator
+from enum import IntEnum
 from typing import NamedTuple
 
-_LAYERS = frozenset(
-    """LSTM GRU RNN SimpleRNN CuDNNLSTM CuDNNGRU LSTMCell GRUCell RNNCell SimpleRNNCell Bidirectional ConvLSTM1D
+_LAYERS = """LSTM GRU RNN SimpleRNN CuDNNLSTM CuDNNGRU LSTMCell GRUCell RNNCell SimpleRNNCell Bidirectional ConvLSTM1D
     ConvLSTM2D MultiheadAttention MultiHeadAttention scaled_dot_product_attention Transformer TransformerEncoder
     TransformerDecoder TransformerEncoderLayer TransformerDecoderLayer pack_padded_sequence pad_packed_sequence
-    pack_sequence Conv1d LazyConv1d conv1d Conv1D Convolution1D SeparableConv1D unfold TimeseriesGenerator
-    timeseries_dataset_from_array""".split()  # noqa: SIM905
+    pack_sequence""".split()  # noqa: SIM905
+_CONVOLUTIONS = ["Conv1d", "LazyConv1d", "conv1d", "Conv1D", "Convolution1D", "SeparableConv1D"]
+_UTILITIES = ["sliding_window_view", "unfold", "TimeseriesGenerator", "timeseries_dataset_from_array"]
+_OURS = ["checked", "make_windows", "check_windows"]
+SEEDS = frozenset(_LAYERS + _CONVOLUTIONS + _UTILITIES + _OURS)
+
+_LAYER_STEMS = "LSTM RNN GRU onv1 Transformer eadAttention t_attention d_sequence k_sequence on1D Bidirectional".split()  # noqa: SIM905
+_FRAMEWORK_SIGNS = ("torch", "keras", "import *", "nn.", "layers.")
+_LAYER_BY_NAME = re.compile(r"getattr\(\s*(?:[\w.]+\.)?(?:nn|layers)\s*,")
+_RECURRENT_NAME = re.compile(r"""(?i)["'](?:lstm|gru|rnn)|(?:nn|layers)\s*,[^)\n]{0,80}(?:rnn|cell|lstm|gru)""")
+_FEEDS = frozenset(
+    """DataLoader .DataLoader Dataset .Dataset TensorDataset .TensorDataset .fit .fit_generator .train_on_batch
+    .backward training_step .read_csv""".split()  # noqa: SIM905
 )
-_LAYER_STEMS = (
-    *("LSTM", "RNN", "GRU", "onv1", "Transformer", "eadAttention", "product_attention", "pack_padded", "pad_packed"),
-    *("pack_sequence", "Convolution1D", "Bidirectional", "unfold", "TimeseriesGenerator", "timeseries_dataset_"),
-)
-_FRAMEWORK_SIGNS = ("torch", "keras", "tensorflow", "nn.", "layers", "import *", ".unfold(")
-_LAYER_BY_NAME = re.compile(r"getattr\(\s*(?:[\w.]+\.)?(?:nn|layers)\s*,[^)\n]{0,80}(?i:rnn|cell|lstm|gru)")
-_OURS = frozenset({"checked", "make_windows", "check_windows"})
-_WINDOW_VIEW = "sliding_window_view"
 
 _IMPORT = re.compile(
     r"\n[ \t\f]*+(?:(?:try|else|except[^\n:]{0,80}):[ \t]*)?(?:from[ \t]*+(\.*+)[ \t]*+([\w.]*)[ \t\\\n]*)?"
@@ -30,16 +33,16 @@ _IMPORT = re.compile(
 )
 _COMMENT = re.compile(r"#[^\n]*")
 _NOT_CODE = re.compile(
-    r"""#[^\n]*+|"(?:""(?:[^"\\]++|\\.|"(?!""))*+(?:\"\"\")?|(\w++)"|(?:[^"\\\n]++|\\.)*+"?)"""
-    r"""|'(?:''(?:[^'\\]++|\\.|'(?!''))*+(?:''')?|(\w++)'|(?:[^'\\\n]++|\\.)*+'?)""",
+    r"""#[^\n]*+|"(?:""(?:[^"\\]++|\\.|"(?!""))*+(?:\"\"\")?|(?:[^"\\\n]++|\\.)*+"?)"""
+    r"""|'(?:''(?:[^'\\]++|\\.|'(?!''))*+(?:''')?|(?:[^'\\\n]++|\\.)*+'?)""",
     re.DOTALL,
 )
-_BLOCK_START = re.compile(r"\n(?=[^\s)\]}\d-])")
+_TYPE_TEST = re.compile(r"isinstance\([\w.\[\]]++,[\w\s.,|(]*+")
+_BLOCK_START = re.compile(r"\n(?=[^\s)\]}\d,-])")
 _DEFINITION = re.compile(r"^([ \t\f]*+)(?:class|def|async[ \t]+def)[ \t]+(\w+)", re.MULTILINE)
 _ASSIGNMENT = re.compile(r"[ \t]*+([\w, \t]++)(?:[:.\[][^=\n]*+)?=(?!=)")
-_ALIAS = re.compile(r"\b(\w++)\s++as\s++(\w+)")
 _ATTRIBUTE = re.compile(r"\0(?<!\w\0)(?!\w)\.?(\w*)")
-_SEPARATORS = {code: " " for code in range(128) if not (chr(code).isalnum() or chr(code) == "_")}
+_SEPARATORS = {code: " " for code in range(128) if not (chr(code).isalnum() or chr(code) in "_.")}
 
 
 class Import(NamedTuple):
@@ -51,16 +54,26 @@ class Import(NamedTuple):
     alias: str
 
 
+class Part(IntEnum):
+    """What a file's hot code does. The highest stands."""
+
+    NOTHING = 0
+    PASSES_ON = 1
+    COMPOSES = 2  # a model that holds another, or only convolves
+    RUNS = 3  # a script's own statements
+    FEEDS = 4  # loads data or trains
+    BUILDS = 5  # mentions a seed itself, in a way that can be wrong without any caller
+
+
 class Heat(NamedTuple):
     names: list[str]  # the hot top-level names
     starts: list[str]  # the classes and functions among them
-    is_entry: bool  # some code other than an import is hot
+    part: int
 
 
 def imports_in(text: str) -> list[Import]:
     found = []
-    for match in _IMPORT.finditer("\n" + text.replace(";", "\n")):
-        dots, module, names = match.groups()
+    for dots, module, names in (match.groups() for match in _IMPORT.finditer("\n" + text.replace(";", "\n"))):
         for item in _COMMENT.sub("", names).replace("\\", " ").lstrip("(").split(","):
             if words := item.split():
                 name, alias = words[0], words[-1]
@@ -71,24 +84,27 @@ def imports_in(text: str) -> list[Import]:
     return list(dict.fromkeys(found))
 
 
-def may_be_seed(text: str) -> bool:
-    """A quick test that passes every file that is hot by itself."""
-    if _WINDOW_VIEW in text or "shapecheck" in text:
+def may_have_seed(text: str) -> bool:
+    """A quick test that passes every file that mentions a seed as an attribute, as in `nn.LSTM`."""
+    if "shapecheck" in text or any(f".{name}" in text for name in _UTILITIES):
         return True
-    return _has_framework(text) and (any(stem in text for stem in _LAYER_STEMS) or bool(_LAYER_BY_NAME.search(text)))
+    return any(sign in text for sign in _FRAMEWORK_SIGNS) and (
+        any(stem in text for stem in _LAYER_STEMS) or _builds_by_name(text)
+    )
 
 
 class Mentions:
     """The top-level statements of one file, each with the words in it."""
 
     def __init__(self, text: str) -> None:
-        self._seeds = {_WINDOW_VIEW}
-        self._seeds.update(_LAYERS if _has_framework(text) else (), _OURS if "shapecheck" in text else ())
+        self._seeds = {f".{name}" for name in SEEDS if name not in _OURS or "shapecheck" in text}
+        self._builds_by_name = _builds_by_name(text)
         # Joined again, since the sets of a large project would take hundreds of megabytes.
         self._cold = {code: " ".join(_words(code)) for code in _blocks(text)}
+        self._feeds = any(not _FEEDS.isdisjoint(words.split()) for words in self._cold.values())
         self._names: set[str] = set()
         self._starts: set[str] = set()
-        self._is_entry = False
+        self._part = Part.NOTHING
 
     def heat(self, imported: Collection[str]) -> Heat:
         """`imported` holds the hot names that imports bind: "name", or for a module "module.name" and "module.".
@@ -96,38 +112,54 @@ class Mentions:
         It may only grow from one call to the next.
         """
         hot = self._seeds | self._names | {name for name in imported if "." not in name}
+        seeds = self._seeds | {name[1:] for name in imported if name[0] == "."}
+        hot |= seeds
         modules = {name[:-1] for name in imported if name.endswith(".")}
+        modules |= {f".{module}" for module in modules}
 
         def is_hot(code: str, words: Collection[str]) -> bool:
-            if not hot.isdisjoint(words) or ("getattr(" in code and _LAYER_BY_NAME.search(code)):
+            if not hot.isdisjoint(words) or (self._builds_by_name and _LAYER_BY_NAME.search(code)):
                 return True
             return any(use in imported for module in modules.intersection(words) for use in _uses(module, code))
 
         heated = [code for code, words in self._cold.items() if is_hot(code, words.split())]
         while heated:
             for code in heated:
-                del self._cold[code]
-                self._names.update(alias for name, alias in _aliases(code) if name in hot)
-                if code.startswith(("import ", "from ")):
-                    self._names |= _words(code) & self._seeds
-                    continue
-                self._is_entry = True
+                words = self._cold.pop(code).split()
                 defined = _defined(code)
                 self._starts.update(defined)
                 self._names.update(defined or _assigned(code, is_hot))
+                part = self._part_of(code, seeds.intersection(words), bool(defined))
+                self._part = max(self._part, part)
             new = self._names - hot
             hot |= new
             heated = [code for code, words in self._cold.items() if new and not new.isdisjoint(words.split())]
-        return Heat(sorted(self._names), sorted(self._starts), self._is_entry)
+        return Heat(sorted(self._names), sorted(self._starts), self._part)
+
+    def _part_of(self, code: str, seeds: set[str], is_definition: bool) -> Part:
+        is_model = "def forward(" in code or "def call(" in code
+        if any(seed.lstrip(".") not in _CONVOLUTIONS for seed in seeds):
+            return Part.BUILDS
+        if seeds and (self._feeds or ".view(" in code or "reshape(" in code):
+            return Part.BUILDS
+        if is_model and self._builds_by_name and _LAYER_BY_NAME.search(code):
+            return Part.BUILDS
+        if self._feeds:
+            return Part.FEEDS
+        if not is_definition:
+            return Part.RUNS if "(" in code else Part.PASSES_ON
+        return Part.COMPOSES if is_model or seeds else Part.PASSES_ON
+
+
+def _builds_by_name(text: str) -> bool:
+    """As in `getattr(nn, cell_type)`."""
+    return "getattr(" in text and bool(_LAYER_BY_NAME.search(text) and _RECURRENT_NAME.search(text))
 
 
 def _uses(module: str, code: str) -> set[str]:
     """As "module.name", or "module." where the module itself is passed around."""
+    module = module.lstrip(".")
     return {f"{module}.{name}" for name in _ATTRIBUTE.findall(code.replace(module, "\0"))}
-
-
-def _aliases(code: str) -> list[tuple[str, str]]:
-    return _ALIAS.findall(code) if code.startswith(("from ", "try", "if ")) and " as " in code else []
 
 
 def _defined(code: str) -> list[str]:
@@ -146,20 +178,18 @@ def _assigned(code: str, is_hot: Callable[[str, set[str]], bool]) -> Iterator[st
             yield from _words(assignment[1])
 
 
-def _has_framework(text: str) -> bool:
-    return any(sign in text for sign in _FRAMEWORK_SIGNS)
-
-
 def _blocks(text: str) -> Iterator[str]:
-    """The top-level statements, without comments or strings. A string of one word stays: it may name a layer."""
+    """The top-level statements, without comments, strings, imports or tests of type, none of which builds anything."""
+    code = _TYPE_TEST.sub("", _IMPORT.sub("", "\n" + _NOT_CODE.sub("", text)))
     decorators = []
-    for block in _BLOCK_START.split("".join(filter(None, _NOT_CODE.split(text)))):
+    for block in _BLOCK_START.split(code):
         if block.startswith("@"):
             decorators.append(block)
-        elif not block.startswith("__all__"):
+        else:
             yield "\n".join([*decorators, block])
             decorators = []
 
 
 def _words(code: str) -> set[str]:
-    return set(code.translate(_SEPARATORS).split())
+    """An attribute keeps its dot, and one of `self` is a word apart."""
+    return set(code.replace("self.", "self_").translate(_SEPARATORS).replace(".", " .").split())

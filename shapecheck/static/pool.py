@@ -7,6 +7,7 @@ import signal
 import sys
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 if TYPE_CHECKING:
@@ -16,9 +17,27 @@ if TYPE_CHECKING:
 Task = TypeVar("Task")
 Answer = TypeVar("Answer")
 
+_MAX_WORKERS = 4  # each holds up to 100 MB of trees
+_BATCH = 64
 
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+def most_workers() -> int:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return min(cores, _MAX_WORKERS)
+
+
+def map_in_batches(function: Callable[[Task], Answer], items: Sequence[Task]) -> dict[Task, Answer]:
+    """For many small jobs that cannot crash. Those of a worker that dies all the same are done here."""
+    batches = [items[start : start + _BATCH] for start in range(0, len(items), _BATCH)]
+    work = partial(_answer_each, function)
+    answers: dict[Task, Answer] = {}
+    for batch, some in run_all(work, batches, most_workers()):
+        answers.update(some or work(batch))
+    return answers
+
+
+def _answer_each(function: Callable[[Task], Answer], items: Sequence[Task]) -> dict[Task, Answer]:
+    return {item: function(item) for item in items}
 
 
 def succeeds_in_child(function: Callable[..., object], args: tuple[object, ...], seconds: float) -> bool:

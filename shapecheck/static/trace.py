@@ -11,7 +11,8 @@ from shapecheck.core.location import Location
 from shapecheck.core.tensors import Tensor
 from shapecheck.static.analyst import analyse_entry, problems_of
 from shapecheck.static.discovery import discover
-from shapecheck.static.index import Index
+from shapecheck.static.index import MAX_CALLERS, Index
+from shapecheck.static.interpreter.functions import NO_CALLER
 from shapecheck.static.lint import collector_paused
 from shapecheck.static.project import Project
 from shapecheck.static.workspace import Failure
@@ -35,7 +36,13 @@ class Trace(NamedTuple):
     failures: tuple[Failure, ...]
 
 
-def trace(paths: Iterable[str], *, options: Options, is_excluded: Callable[[str], bool] = lambda path: False) -> Trace:
+def trace(
+    paths: Iterable[str],
+    *,
+    options: Options,
+    is_excluded: Callable[[str], bool] = lambda path: False,
+    max_callers: int = MAX_CALLERS,
+) -> Trace:
     """The layers that the named files build or run, in the order that data meets them."""
     rows: list[Row] = []
     problems: list[Finding] = []
@@ -43,7 +50,7 @@ def trace(paths: Iterable[str], *, options: Options, is_excluded: Callable[[str]
     with collector_paused():
         for scope in discover(map(os.path.abspath, paths), is_excluded):
             project = Project(scope.root)
-            for entry in Index(project, scope.files, {}).entries_reaching(scope.named):
+            for entry in Index(project, scope.files, {}, max_callers).entries_reaching(scope.named):
                 try:
                     found = _rows(analyse_entry(project, entry, options).facts)
                     rows += [row for row in found if not scope.named.isdisjoint((entry.path, row.location.path))]
@@ -73,10 +80,10 @@ def _most_telling(rows: list[Row]) -> tuple[Row, ...]:
     """A model is also run without its callers. What that leaves open is dropped where a caller shows it."""
 
     def knowledge(row: Row) -> int:
-        return 0 if row.input is None else 1 if row.lost else 2
+        return 0 if row.input is None else 1 if row.lost and NO_CALLER in row.lost.message else 2
 
     best: dict[Location, int] = {}
     for row in rows:
         best[row.location] = max(knowledge(row), best.get(row.location, 0))
     distinct = {row._replace(name=""): row for row in rows if knowledge(row) == best[row.location]}
-    return tuple(distinct.values())
+    return tuple(sorted(distinct.values(), key=lambda row: row.input is None))

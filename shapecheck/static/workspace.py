@@ -43,20 +43,22 @@ def fingerprint(project: Project, entry: Entry, options: Options, files: list[st
 
 
 class Workspace:
-    def __init__(self, scope: Scope, options: Options, overrides: Mapping[str, bytes], use_cache: bool) -> None:
+    def __init__(
+        self, scope: Scope, options: Options, overrides: Mapping[str, bytes], use_cache: bool, max_callers: int
+    ) -> None:
         known = cache.load(scope.root) if use_cache else {}
         self.options = options
         self.project = Project(scope.root, overrides)
         self.judgements: dict[str, Judgement] = {}
         self.failures: list[Failure] = []
-        self._index = Index(self.project, scope.files, known.get("files", {}))
+        self.index = Index(self.project, scope.files, known.get("files", {}), max_callers)
         self._answers: dict[str, Any] = known.get("answers", {})
         self._seen: set[Entry] = set()
         self._learned = False
 
     def unanswered(self, files: Iterable[str]) -> list[Entry]:
         """The entries that reach `files` and have yet to be analysed. The others are answered from the cache."""
-        entries = [entry for entry in self._index.entries_reaching(files) if entry not in self._seen]
+        entries = [entry for entry in self.index.entries_reaching(files) if entry not in self._seen]
         self._seen.update(entries)
         return [entry for entry in entries if not self._recall(entry)]
 
@@ -69,9 +71,9 @@ class Workspace:
             self._learned = True
 
     def save(self) -> None:
-        summaries = self._index.summaries
+        summaries = self.index.summaries
         worth_keeping = self._answers or len(summaries) > _FEW_FILES
-        if worth_keeping and (self._learned or self._index.changed):
+        if worth_keeping and (self._learned or self.index.changed):
             answers = {path: answer for path, answer in self._answers.items() if path in summaries}
             cache.save(self.project.root, {"files": summaries, "answers": answers})
 

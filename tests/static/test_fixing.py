@@ -118,3 +118,18 @@ def test_git_can_apply_the_diff(write, newline):
 def test_a_notebook_s_diff_is_by_cell():
     file = fixing.Rewritten("a.ipynb", as_notebook("x = 1"), as_notebook("x = 2"))
     assert fixing.diff(file, "a.ipynb") == "--- a.ipynb:cell 1\n+++ a.ipynb:cell 1\n@@ -1 +1 @@\n-x = 1\n+x = 2\n"
+
+
+@pytest.mark.stacks
+@pytest.mark.parametrize("case", sorted(CASES.glob("*/bad")), ids=lambda path: path.parent.name)
+def test_a_case_that_is_fixed_runs_and_is_clean(case, tmp_path):
+    copy = shutil.copytree(case, tmp_path / "bad")
+    made = plan(copy)
+    if not made.fixed:
+        pytest.skip("it has no safe fix")
+    fixing.write(made.files)
+    report = tmp_path / "report.json"
+    command = ["-m", "shapecheck", "run", "--output-format", "json", "--output-file", report, copy / "train.py"]
+    done = subprocess.run([sys.executable, *command], cwd=CASES, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert [finding for finding in json.loads(report.read_text()) if finding["severity"] != Severity.INFO] == []

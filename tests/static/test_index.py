@@ -53,6 +53,7 @@ def test_a_file_that_builds_a_sequence_layer_is_an_entry(entries, text):
         "from sklearn import base\nclass Transformer(base.BaseEstimator): pass",
         "from torch.nn import LSTM\n__all__ = ['LSTM']",
         "print 'broken, but no concern of ours'",
+        "import torch\ndef f(m): return isinstance(m, (torch.nn.GRU, torch.nn.LSTM)) or m.name == 'LSTM'",
     ],
 )
 def test_other_files_are_not(entries, text):
@@ -96,3 +97,21 @@ def test_in_a_notebook_only_code_counts(entries):
         return json.dumps({"cells": [{"cell_type": kind, "source": ["import torch\n", "torch.nn.LSTM(1, 1)"]}]})
 
     assert entries({"code.ipynb": notebook("code"), "prose.ipynb": notebook("markdown")}) == {"code.ipynb": []}
+
+
+def test_past_the_limit_the_callers_that_bring_data_are_kept(write):
+    callers = {
+        "factory.py": "def make(): return Net()",
+        "tests/test_net.py": "def test(): Net()(DataLoader(data))",
+        "train.py": "def train(): Net()(DataLoader(data))",
+    }
+    root = write({"net.py": NET, **{name: f"from net import Net\n{text}" for name, text in callers.items()}})
+    paths = [str(root / name) for name in ("net.py", *callers)]
+    index = Index(Project(str(root)), paths, {}, max_callers=1)
+    assert [os.path.relpath(entry.path) for entry in index.entries_reaching(paths)] == ["net.py", "train.py"]
+    assert index.passed_over(paths[:1]) == set(paths[1:3])
+
+
+def test_a_large_project_is_indexed_by_several_processes_to_the_same_end(entries):
+    files = {f"m{number}.py": NET for number in range(400)}
+    assert entries(files) == dict.fromkeys(files, ["Net"])

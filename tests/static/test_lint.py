@@ -133,7 +133,8 @@ def test_a_run_with_nothing_to_analyse_imports_nothing_heavy(write, files):
         import sys
         from shapecheck.cli import main
         main(["check"])
-        print([name for name in sys.modules if name.startswith(("libcst", "numpy", "shapecheck.ops", "shapecheck_rules."))])
+        heavy = "libcst", "numpy", "shapecheck.ops", "shapecheck_rules."
+        print([name for name in sys.modules if name.startswith(heavy)])
     """
     done = subprocess.run([sys.executable, "-c", dedent(program)], capture_output=True, text=True, check=True)
     assert done.stdout.endswith("[]\n")
