@@ -48,4 +48,4 @@ class Analyst:
         judgement = analyse_entry(project, entry, self._options).judgement
         judgement = judgement._replace(findings=(*map(with_fix, judgement.findings), *problems_of(project)))
         files, lookups = sorted(project.files_used), sorted(project.lookups_used)
-        return Answer(fingerprint(project, entry, self._options, files, lookups), files, lookups, judgement)
+        return Answer(fingerprint(project, entry, files, lookups), files, lookups, judgement)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 import gc
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -16,6 +17,8 @@ from shapecheck.static.index import MAX_CALLERS, Entry
 from shapecheck.static.workspace import Failure, Workspace
 
 _ENTRIES_PER_WORKER = 4
+
+atexit.register(gc.freeze)  # searching libcst's objects for cycles on the way out is a tenth of a short run
 
 
 class Result(NamedTuple):
@@ -105,5 +108,7 @@ def collector_paused() -> Iterator[None]:
     try:
         yield
     finally:
+        gc.freeze()  # with the next line, makes all objects old at once, which spares them a first search
+        gc.unfreeze()
         if was_enabled:
             gc.enable()

@@ -37,8 +37,8 @@ class Answer(NamedTuple):
     judgement: Judgement
 
 
-def fingerprint(project: Project, entry: Entry, options: Options, files: list[str], lookups: Sequence[Lookup]) -> str:
-    inputs = entry.starts, options, [project.digest(path) for path in files], [project.answer(each) for each in lookups]
+def fingerprint(project: Project, entry: Entry, files: list[str], lookups: Sequence[Lookup]) -> str:
+    inputs = entry.starts, [project.digest(path) for path in files], [project.answer(each) for each in lookups]
     return cache.digest(ascii(inputs).encode())
 
 
@@ -52,7 +52,8 @@ class Workspace:
         self.judgements: dict[str, Judgement] = {}
         self.failures: list[Failure] = []
         self.index = Index(self.project, scope.files, known.get("files", {}), max_callers)
-        self._answers: dict[str, Any] = known.get("answers", {})
+        self._by_options: dict[str, Any] = known.get("answers", {})
+        self._answers: dict[str, Any] = self._by_options.setdefault(repr(options), {})
         self._seen: set[Entry] = set()
         self._learned = False
 
@@ -74,14 +75,17 @@ class Workspace:
         summaries = self.index.summaries
         worth_keeping = self._answers or len(summaries) > _FEW_FILES
         if worth_keeping and (self._learned or self.index.changed):
-            answers = {path: answer for path, answer in self._answers.items() if path in summaries}
+            answers = {
+                options: {path: answer for path, answer in by_path.items() if path in summaries}
+                for options, by_path in self._by_options.items()
+            }
             cache.save(self.project.root, {"files": summaries, "answers": answers})
 
     def _recall(self, entry: Entry) -> bool:
         if entry.path not in self._answers:
             return False
         expected, files, lookups, judgement = self._answers[entry.path]
-        if fingerprint(self.project, entry, self.options, files, list(map(tuple, lookups))) != expected:
+        if fingerprint(self.project, entry, files, list(map(tuple, lookups))) != expected:
             return False
         self.judgements[entry.path] = cache.judgement_from(judgement)
         return True

@@ -70,7 +70,7 @@ def test_an_import_that_resolves_anew_is_noticed(write):
 
 def test_options_are_noticed():
     run()
-    assert run(horizon=2)[1] == 1
+    assert [run(horizon=2)[1], run()[1]] == [1, 0]
 
 
 def test_a_change_to_our_own_code_is_noticed(project, tmp_path_factory):

@@ -1,7 +1,10 @@
 import json
 import os
+import shutil
 import stat
 import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -121,15 +124,27 @@ def test_a_notebook_s_diff_is_by_cell():
 
 
 @pytest.mark.stacks
-@pytest.mark.parametrize("case", sorted(CASES.glob("*/bad")), ids=lambda path: path.parent.name)
-def test_a_case_that_is_fixed_runs_and_is_clean(case, tmp_path):
-    copy = shutil.copytree(case, tmp_path / "bad")
-    made = plan(copy)
-    if not made.fixed:
-        pytest.skip("it has no safe fix")
-    fixing.write(made.files)
-    report = tmp_path / "report.json"
-    command = ["-m", "shapecheck", "run", "--output-format", "json", "--output-file", report, copy / "train.py"]
-    done = subprocess.run([sys.executable, *command], cwd=CASES, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
-    assert [finding for finding in json.loads(report.read_text()) if finding["severity"] != Severity.INFO] == []
+def test_every_case_with_a_safe_fix_runs_and_is_clean_once_fixed(tmp_path):
+    cases = shutil.copytree(CASES, tmp_path / "cases")
+    plans = {case: made for case in sorted(cases.glob("*/bad")) if (made := plan(case)).fixed}
+    assert len(plans) >= 10
+
+    def faults(case):
+        fixing.write(plans[case].files)
+        report = case / "report.json"
+        command = ["-m", "shapecheck", "run", "--output-format", "json", "--output-file", report, case / "main.py"]
+        done = subprocess.run(
+            [sys.executable, *command],
+            cwd=cases,
+            env={**os.environ, "OMP_NUM_THREADS": "1"},
+            capture_output=True,
+            text=True,
+        )
+        return (
+            done.stderr
+            if done.returncode
+            else [each for each in json.loads(report.read_text()) if each["severity"] != "info"]
+        )
+
+    with ThreadPoolExecutor(2) as threads:
+        assert dict(zip(plans, threads.map(faults, plans), strict=True)) == {case: [] for case in plans}

@@ -114,4 +114,4 @@ def test_past_the_limit_the_callers_that_bring_data_are_kept(write):
 
 def test_a_large_project_is_indexed_by_several_processes_to_the_same_end(entries):
     files = {f"m{number}.py": NET for number in range(400)}
-    assert entries(files) == dict.fromkeys(files, ["Net"])
+    assert entries(files) == {name: ["Net"] for name in files}
