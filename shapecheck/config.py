@@ -42,6 +42,7 @@ KEYS: dict[str, tuple[Callable[[Any], bool], str]] = {
     "force-exclude": _SWITCH,
     "strict": _SWITCH,
     "horizon": (lambda value: type(value) is int and value >= 0, "a whole number, 0 or more"),
+    "max-callers": (lambda value: type(value) is int and value >= 1, "a whole number, 1 or more"),
     "baseline": (lambda value: isinstance(value, str) and value != "", "a path"),
 }
 
@@ -108,6 +109,7 @@ class Config:
         merged = {**table, **flags}
         self.options = Options(horizon=merged.get("horizon"), strict=merged.get("strict", False))
         self.force_exclude: bool = merged.get("force-exclude", False)
+        self.max_callers: int | None = merged.get("max-callers")
         here = os.getcwd()
         self.baseline: str | None = None
         if "baseline" in merged:

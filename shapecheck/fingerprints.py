@@ -1,6 +1,7 @@
 """What stays the same about a finding while the code around it is moved and reformatted."""
 
 import re
+from functools import lru_cache
 
 from shapecheck.core.location import Location
 from shapecheck.texts import Texts
@@ -24,17 +25,22 @@ def canonical(code: str) -> str:
 
 def scope_at(place: Location, texts: Texts) -> str:
     """The classes and functions around `place`, such as "Model.forward", going by indentation."""
-    lines = texts.cells(place.path).get(place.cell, [])
+    scopes = _scopes(texts, place.path, place.cell)
+    return scopes[place.line - 1] if 0 < place.line <= len(scopes) else ""
+
+
+@lru_cache(maxsize=1)  # findings come in reading order
+def _scopes(texts: Texts, path: str, cell: int | None) -> list[str]:
     header = re.compile(r"(?:class|(?:async\s+)?def)\s+(\w+)")
-    names: list[str] = []
-    depth = None
-    for index in reversed(range(min(place.line, len(lines)))):
-        code = lines[index].lstrip()
-        indent = len(lines[index]) - len(code)
-        if code and code[0] not in "#)" and (depth is None or indent < depth):
-            depth = indent
+    enclosing = [(-1, "")]
+    scopes = []
+    for line in texts.cells(path).get(cell, []):
+        code = line.lstrip()
+        if code and code[0] not in "#)":
+            indent = len(line) - len(code)
+            while enclosing[-1][0] >= indent:
+                enclosing.pop()
             if match := header.match(code):
-                names.append(match[1])
-            if depth == 0:
-                break
-    return ".".join(reversed(names))
+                enclosing.append((indent, f"{enclosing[-1][1]}.{match[1]}".removeprefix(".")))
+        scopes.append(enclosing[-1][1])
+    return scopes

@@ -33,6 +33,10 @@ def add_output_arguments(parser: ArgumentParser) -> _ArgumentGroup:
     return group
 
 
+def add_caller_limit(parser: ArgumentParser | _ArgumentGroup) -> None:
+    parser.add_argument("--max-callers", metavar="N", type=int, help="follow at most N files that only call models")
+
+
 def existing(paths: list[str]) -> list[str]:
     """The named paths made absolute, or else the working directory."""
     if missing := [path for path in paths if not os.path.exists(path)]:

@@ -5,7 +5,14 @@ import sys
 from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from collections.abc import Iterator, Sequence
 
-from shapecheck.cli.arguments import add_output_arguments, add_rule_arguments, comma_separated, existing, settings_from
+from shapecheck.cli.arguments import (
+    add_caller_limit,
+    add_output_arguments,
+    add_rule_arguments,
+    comma_separated,
+    existing,
+    settings_from,
+)
 from shapecheck.cli.linter import Linter, Sifted
 from shapecheck.cli.output import (
     CLEAN,
@@ -38,6 +45,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         files.add_argument(flag, metavar="PATTERNS", type=comma_separated, action="extend", help=meaning)
     files.add_argument("--force-exclude", action=BooleanOptionalAction, help="exclude even the paths that are named")
     files.add_argument("--stdin-filename", metavar="PATH", help="read stdin as if it were this file")
+    add_caller_limit(files)
     files.add_argument("-n", "--no-cache", action="store_true", help="neither read nor write the cache")
 
     fixes = parser.add_argument_group("fixes")
@@ -87,6 +95,8 @@ def execute(args: Namespace) -> int:
 
     findings = sifted.judgement.findings
     remarks = [f"{fixed} fixed"] * bool(fixed) + [*_fixable(findings, args), *_hidden(sifted)]
+    if result.callers_passed_over:
+        remarks.append(f"{counted(result.callers_passed_over, 'caller')} beyond --max-callers not followed")
     if result.failures:
         remarks.append(f"{counted(len({failure.path for failure in result.failures}), 'file')} not checked")
     body = statistics.render(args.output_format, findings) if args.statistics else None

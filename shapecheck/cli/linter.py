@@ -8,6 +8,7 @@ from shapecheck.cli.progress import ProgressBar
 from shapecheck.config import Settings
 from shapecheck.core.findings import Finding
 from shapecheck.core.judgement import Judgement, Options, combine, reading_order
+from shapecheck.static.index import MAX_CALLERS
 from shapecheck.static.lint import Result, lint
 from shapecheck.suppressions import UNUSED_RULE, Suppression, Suppressions
 from shapecheck.texts import Texts
@@ -75,6 +76,7 @@ class Linter:
                 use_cache=self._use_cache,
                 overrides=overrides,
                 progress=progress,
+                max_callers=self._config.max_callers or MAX_CALLERS,
             )
 
     def _beyond_baselines(self, findings: list[Finding], texts: Texts) -> list[Finding]:

@@ -4,23 +4,26 @@ import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 
-from shapecheck import config
-from shapecheck.cli.arguments import existing
+from shapecheck.cli.arguments import add_caller_limit, existing, settings_from
 from shapecheck.cli.output import CLEAN, FAILED, FINDINGS, emit, report_failures
 from shapecheck.core.judgement import Judgement
 from shapecheck.report import render
 from shapecheck.report.context import shown_place
 from shapecheck.report.terminal import BOLD, paint, printable, wants_colour
+from shapecheck.static.index import MAX_CALLERS
 from shapecheck.static.trace import Row, trace
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("paths", metavar="PATH", nargs="*", help="files or folders; default: .")
+    add_caller_limit(parser)
 
 
 def execute(args: Namespace) -> int:
-    paths, settings, colour = existing(args.paths), config.load(), wants_colour(sys.stdout)
-    result = trace(paths, options=settings.within(paths[0]).options, is_excluded=settings.is_excluded)
+    paths, settings, colour = existing(args.paths), settings_from(args), wants_colour(sys.stdout)
+    config = settings.within(paths[0])
+    max_callers = config.max_callers or MAX_CALLERS
+    result = trace(paths, options=config.options, is_excluded=settings.is_excluded, max_callers=max_callers)
     emit("".join(line + "\n" for row in result.rows for line in _lines(row, colour)), sys.stdout)
     if not result.rows:
         emit("No sequence layers found\n", sys.stdout)

@@ -162,3 +162,13 @@ def test_paths_on_both_sides_of_a_flag(found, write, wrong):
     write({"a.py": wrong, "b.py": wrong, "-c.py": wrong})
     assert found("a.py", "--no-cache", "b.py") == [FINDING, "b.py:5 batch-as-time"]
     assert found("a.py", "--no-cache", "--", "-c.py") == ["-c.py:5 batch-as-time", FINDING]
+
+
+def test_callers_that_are_not_followed_are_counted(cli, write):
+    net = "from torch import nn\ndef build():\n    return nn.LSTM(6, 64, batch_first=True)\n"
+    caller = "import torch\nfrom net import build\nbuild()(torch.randn(32, 5, 6))\n"
+    write({"net.py": net, "a.py": caller, "b.py": caller, "c.py": caller})
+    assert "not followed" not in cli("check").out
+    write({"pyproject.toml": "[tool.shapecheck]\nmax-callers = 1"})
+    assert "(2 callers beyond --max-callers not followed)" in cli("check").out
+    assert "(1 caller beyond --max-callers not followed)" in cli("check", "--max-callers", "2").out
