@@ -26,7 +26,10 @@ def samples_read_as_steps(fact: LayerInput) -> Iterator[Finding]:
     reading = read_layout(fact)
     if reading.outcome is not Outcome.WRONG or reading.claim is None:
         return
-    size = fact.x.axes[layer.positions[1]].size
+    batch, time = (fact.x.axes[position] for position in layer.positions[:2])
+    misread = f"{counted(time.size, 'sample')} as {counted(time.size, 'time step')}"
+    if time.is_unit:
+        misread = f"the {counted(batch.size, 'step')} of one sequence as separate samples"
     if layer.framework == "keras":
         help = "Keras reads the batch first: swap the two axes before this layer"
     elif layer.layout is Layout.BATCH_FIRST:
@@ -35,7 +38,7 @@ def samples_read_as_steps(fact: LayerInput) -> Iterator[Finding]:
         help = "pass batch_first=True"
     finding = rule.finding(
         layer.site,
-        f"this {layer.name} reads {counted(size, 'sample')} as {counted(size, 'time step')}",
+        f"this {layer.name} reads {misread}",
         label=expectation(layer),
         notes=[*received(fact), because(reading.position, reading.claim)],
         help=help

@@ -6,7 +6,7 @@ from shapecheck.core.facts import (
 )
 from shapecheck.core.findings import Finding, Note, Severity
 from shapecheck.core.rule import Rule
-from shapecheck.core.sizes import differ
+from shapecheck.core.sizes import same
 
 rule = Rule("bidirectional-last-step", Severity.INFO)
 
@@ -16,11 +16,7 @@ def backward_half_has_seen_one_step(fact: StepPicked) -> Iterator[Finding]:
     source, axis = fact.source, fact.x.axes[fact.position]
     if source is None or not source.layer.bidirectional or axis.role(Weight.DEFAULT) is not Role.TIME:
         return
-    if (
-        (fact.in_model or fact.feeds_layer)
-        and source.output
-        and not differ(source.output.axes[-1].size, fact.x.axes[-1].size)
-    ):
+    if (fact.in_model or fact.feeds_layer) and source.output and same(source.output.axes[-1].size, fact.width):
         yield rule.finding(
             fact.site,
             f"at the last step, the backward half of this {source.layer.name}'s output has seen only that step",

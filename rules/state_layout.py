@@ -23,11 +23,12 @@ def state_does_not_fit(fact: LayerInput) -> Iterator[Finding]:
     if read_layout(fact).outcome is Outcome.WRONG or fault_of(fact):
         return
     samples = x.axes[1 if fact.packed else layer.positions[0]]
-    for state in fact.states[:1]:
-        wanted: list[Size] = [layer.depth * (1 + layer.bidirectional), samples.size, layer.units or 0]
-        if state.guessed:
+    for position, state in enumerate(fact.states):
+        if state.guessed or not state.axes:
             continue
         sizes = [axis.size for axis in state.axes]
+        width = sizes[-1] if position else layer.units or 0  # a projection narrows h0, but not c0
+        wanted: list[Size] = [layer.depth * (1 + layer.bidirectional), samples.size, width]
         misfit = state.rank != 3 or any(differ(ours, theirs) for ours, theirs in zip(sizes, wanted, strict=True))
         batch_first = state.rank == 3 and state.axes[0].identity is samples.identity and not samples.is_unit
         if (misfit and not (x.guessed and (state.rank != 3 or is_assumed(*sizes, *wanted)))) or batch_first:
@@ -39,3 +40,4 @@ def state_does_not_fit(fact: LayerInput) -> Iterator[Finding]:
                 help="size axis 1 of the state from the batch in hand; batch_first does not apply to the state",
                 proven=not is_assumed(*sizes, *wanted),
             )
+            return

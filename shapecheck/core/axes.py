@@ -132,7 +132,7 @@ class Axis:
     def __repr__(self) -> str:
         if self.factors:
             return "*".join(map(repr, self.factors))
-        role, size = self.role(Weight.INTENT), spell(self.size)
+        role, size = self.role(Weight.USE), spell(self.size)
         if role is None:
             return size
         return str(role) if number(self.size) is None else f"{role}={size}"

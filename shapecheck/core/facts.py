@@ -90,6 +90,7 @@ class StepPicked(Summary):
     index: int
     source: LayerInput | None
     in_model: bool
+    width: Size  # of what was taken
 
 
 @dataclass(eq=False, repr=False)

@@ -47,6 +47,8 @@ def read_layout(fact: LayerInput) -> Reading:
                 and _is_unambiguous(x.axes[position], claim)
             ):
                 return Reading(Outcome.WRONG, position, claim, True)
+            if claim.role is Role.TIME and claim.weight is Weight.INTENT and not batch.is_unit:
+                return Reading(Outcome.WRONG, position, claim)
             if claim.role is Role.BATCH and claim.weight is Weight.EVIDENCE:
                 return Reading(Outcome.UNDECIDED)
     if support == Weight.EVIDENCE:

@@ -29,6 +29,15 @@ def same_module(call: Call) -> Value:
     return call.get(0)
 
 
+def doubt_cells(x: Tensor) -> Tensor:
+    """One cell of a table is too little for a sample, so that cell must hold a list, of a rank that is not known."""
+    columns = x.view.columns if x.view else None
+    long = [axis for axis in x.axes if not axis.is_unit]
+    if columns and columns.complete and len(columns.known) == 1 and len(long) == 1 and long[0].role() is Role.BATCH:
+        x.guessed = True
+    return x
+
+
 def receive(call: Call, layer: Layer, x: Tensor, states: tuple[Tensor, ...] = (), packed: bool = False) -> LayerInput:
     """Record that `layer` was given `x`, and what its reading says of the axes."""
     fact = call.emit(LayerInput(call.site, layer, x.rearranged(x.axes), x.name, call.host.entry, states, packed), x)

@@ -146,6 +146,8 @@ def locate(x: Tensor, y: Tensor) -> Placement | None:
         )
         return [(leaf, walk.step) for leaf, walk in walks if walk and walk.dimension is dimension and not leaf.is_unit]
 
+    if any(not leaf.is_unit and leaf.identity not in theirs.walks for leaf in leaves(y.axes)):
+        return None
     remaining = walking(y, theirs)
     for _, stride in walking(x, ours):
         match = next((pair for pair in remaining if same(pair[1], stride)), None)

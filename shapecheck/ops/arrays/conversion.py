@@ -87,7 +87,12 @@ def values(call: Call) -> Value:
 
 @op("Tensor: tolist to_list")
 def to_list(call: Call) -> Value:
-    return converted(call, call.tensor(), "list") if call.tensor().rank else item(call)
+    x = call.tensor()
+    if not x.axes:
+        return item(call)
+    result = converted(call, x, "list")
+    result.guessed |= bool(x.view and x.view.columns)  # a table is often made a list because its cells are lists
+    return result
 
 
 @op("Tensor: item")

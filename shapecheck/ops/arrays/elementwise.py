@@ -9,7 +9,7 @@ from shapecheck.core.sizes import Size, differ, is_size, number, same, symbol
 from shapecheck.core.tensors import Tensor, View, Walk, upstream
 from shapecheck.ops.arrays.joining import to_array
 from shapecheck.ops.arrays.views import NUMBER_LINE, index_view, moved
-from shapecheck.ops.call import Call, Lost, after, narrow
+from shapecheck.ops.call import Call, Lost, after, as_tensor, narrow
 from shapecheck.ops.pairing import pair_prediction
 from shapecheck.ops.table import op
 from shapecheck.ops.values import Items, Unknown, Value
@@ -71,12 +71,21 @@ def to_mask(call: Call) -> Value:
     return result
 
 
+def _like(x: Tensor, other: Tensor) -> Tensor:
+    """`x` with the rank of `other`, if its own is a guess that would shift the axes that `other` knows."""
+    known = [sum(bool(axis.identity.claims) for axis in tensor.axes) for tensor in (x, other)]
+    if x.guessed and x.rank > other.rank >= 3 and (not other.guessed or known[0] < known[1]):
+        return as_tensor(x.computed(x.axes), other.rank)
+    return x
+
+
 def broadcast(left: Tensor, right: Tensor) -> Tensor:
     """New values on the axes that both broadcast to. Each axis comes from the side that knows more of it."""
 
     def knowledge(tensor: Tensor, axis: Axis) -> tuple[bool, bool, bool, bool]:
         return not axis.is_unit, not tensor.fixed, bool(axis.identity.claims), not tensor.guessed
 
+    left, right = _like(left, right), _like(right, left)
     axes = []
     for one, other in zip_longest(reversed(left.axes), reversed(right.axes)):
         if one and other:

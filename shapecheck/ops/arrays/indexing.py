@@ -35,6 +35,7 @@ def is_whole(key: Value) -> bool:
 def spelled_out(call: Call, x: Tensor, key: Value) -> list[Value]:
     """One key for each axis of `x`, and None for each new one."""
     keys = [narrow(each) for each in (key if type(key) is tuple else (key,))]
+    keys = [each.tensor or each if isinstance(each, Unknown) else each for each in keys]
     used = sum(
         each.rank if isinstance(each, Tensor) and each.mask else 1
         for each in keys

@@ -141,7 +141,9 @@ def _moved_first_axis(x: Tensor, dim: Value) -> Tensor:
 
 @op("numpy|torch|keras.ops|tensorflow: stack")
 def stack(call: Call) -> Value:
-    result = _moved_first_axis(stack_all(call, _parts(call)), call.get(1, "dim axis", 0))
+    result = stack_all(call, _parts(call))
+    result.guessed |= isinstance(_parts(call), Tensor) and result.rank == 1  # only cells that are arrays are stacked
+    result = _moved_first_axis(result, call.get(1, "dim axis", 0))
     result.library = call.library
     return table_values(result, call.site) if result.view else result
 
@@ -179,7 +181,7 @@ def concatenated(call: Call, parts: Value, dim: Value) -> Tensor:
     if all(x.guessed for x in arrays):
         position_in(arrays[0], dim)
     arrays = _same_rank(arrays)
-    position = position_in(arrays[0], dim)
+    position = position_in(min(arrays, key=lambda x: x.guessed), dim)
     result = _common(arrays, position)
     if result.rank == 2 and position == 1:
         across = Axis(result.axes[1].size)

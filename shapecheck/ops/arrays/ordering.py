@@ -33,9 +33,9 @@ def swap(call: Call) -> Value:
     return _in_place(call, permuted(x, order))
 
 
-@op("torch|Tensor: permute", "numpy|keras.ops|tensorflow: transpose")
+@op("torch|Tensor: permute", "numpy|keras.ops|tensorflow: transpose", "keras.backend: permute_dimensions")
 def permute(call: Call) -> Value:
-    order = [] if call.get(1, "dims axes perm") is None else call.rest(1, "dims axes perm")
+    order = [] if call.get(1, "dims axes perm pattern") is None else call.rest(1, "dims axes perm pattern")
     if not order:
         return reverse_axes(call)
     x = call.tensor(rank=len(order))

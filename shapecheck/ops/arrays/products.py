@@ -9,7 +9,10 @@ from shapecheck.ops.values import Unknown, Value
 
 
 @op(
-    "numpy|torch|Tensor|keras.ops|tensorflow: matmul", "torch|Tensor: mm bmm", "Tensor: __matmul__", "numpy|Tensor: dot"
+    "numpy|torch|Tensor|keras.ops|tensorflow: matmul",
+    "torch|Tensor: mm bmm",
+    "Tensor: __matmul__",
+    "numpy|Tensor|keras.ops: dot",
 )
 def matmul(call: Call) -> Value:
     rank = {"mm": 2, "bmm": 3}.get(call.verb)

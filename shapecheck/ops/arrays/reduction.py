@@ -26,7 +26,7 @@ def reduced(call: Call, x: Tensor, dims: Value, keep: bool | None) -> Tensor:
     result = x.computed(kept)
     if call.host.entry is None and call.library != "keras" and x.trail is None:
         return result
-    if len(positions) > 1 or x.rank < 2 or x.fixed:
+    if len(positions) != 1 or x.rank < 2 or x.fixed:
         return result
     axis = x.axes[positions[0]]
     fact = call.emit(Reduced(call.site, x, positions[0], call.verb, keeps_axis=False), x)
@@ -101,7 +101,7 @@ def norm(call: Call) -> Value:
 def normalised(call: Call, x: Tensor, dim: Value, operation: str, site: Site) -> Tensor:
     """A softmax or the like. `site` is where its axis is written."""
     result = x.computed(x.axes)
-    if dim is None and not x.guessed:
+    if dim is None and x.axes and (not x.guessed or sequence_source(x, 0)):
         dim = 0 if x.rank in (1, 3) else 1  # torch's legacy choice when dim is left out
     if number(dim) is None or x.rank < 2 or call.host.entry is None:
         return result

@@ -65,7 +65,7 @@ def regroup(old: tuple[Axis, ...], sizes: list[Size], site: Site) -> Regrouping:
     named: tuple[Axis, ...] = ()
     if 1 in (len(rest), len(factors)) and rest and factors:
         parts = _become(factors, rest, site, splits)
-    elif any(_is_skewed(sizes[position]) for position in open_positions):
+    elif _is_skewed(factors, [sizes[position] for position in open_positions]):
         whole, parts = False, [Axis() for _ in rest]
     elif groups := _out_of_order(factors, rest, [sizes[position] for position in open_positions]):
         parts = [merge(group) for group in groups]
@@ -99,9 +99,11 @@ def _split_heads(factors: list[Axis], size: Size | None, written: Size) -> bool:
     return True
 
 
-def _is_skewed(size: Size) -> bool:
-    """`x.size(3) + 1` in a new shape shifts rows on purpose, as relative attention does."""
-    return isinstance(size, Form) and len(size.terms) > 1 and any(each.axis for each in symbols(size))
+def _is_skewed(factors: list[Axis], sizes: list[Size]) -> bool:
+    """Relative attention pads its rows by one and reshapes them, to shift them on purpose."""
+    is_padded = bool(factors) and number(factors[-1].size - factors[-1].identity.extent) == 1
+    sums = [size for size in sizes if isinstance(size, Form) and len(size.terms) > 1]
+    return is_padded or any(each.axis for size in sums for each in symbols(size))
 
 
 def _fill_wildcard(factors: list[Axis], sizes: list[Size]) -> list[Size | None]:

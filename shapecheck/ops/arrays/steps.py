@@ -37,7 +37,9 @@ def note_pick(call: Call, x: Tensor, position: int, index: Size, result: Tensor)
         return after(call.emit(Summary(call.site, x, position), x), result) if source else result
     if known is None:
         return result
-    fact = call.emit(StepPicked(call.site, x, position, known, source, call.host.entry is not None), x)
+    fact = call.emit(
+        StepPicked(call.site, x, position, known, source, call.host.entry is not None, result.axes[-1].size), x
+    )
     if axis.role() is not Role.LAYER:
         axis.claim(Role.TIME, Weight.INTENT, call.site, "its last position is taken here, as the last step is", fact)
     return after(fact, result)

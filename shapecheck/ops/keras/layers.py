@@ -140,10 +140,10 @@ def embedding(built: Call) -> Value:
 
 
 def _length(built: Call, axis: Axis, kernel: Value, stride: Value, padding: Value) -> Axis:
-    size, step = (as_size(as_list(value)[0]) for value in (kernel, stride))
+    given = (kernel, stride, built.get(5, "dilation_rate", 1))
+    size, step, dilation = (as_size(next(iter(as_list(value)), None)) for value in given)
     if padding in ("same", "causal"):
         return axis if number(step) == 1 else axis.resized(floor_divide(axis.size + step - 1, step))
-    dilation = as_size(as_list(built.get(5, "dilation_rate", 1))[0])
     return axis.resized(slid(axis.size, size, step, 0, dilation) if padding == "valid" else None)
 
 

@@ -8,7 +8,7 @@ from shapecheck.core.tensors import Tensor
 from shapecheck.ops.arrays.reduction import normalised
 from shapecheck.ops.arrays.reshaping import flattened
 from shapecheck.ops.call import Call, Lost, after, as_list, as_size, as_tensor
-from shapecheck.ops.modules import features, module, produce, receive, slid
+from shapecheck.ops.modules import doubt_cells, features, module, produce, receive, slid
 from shapecheck.ops.table import op
 from shapecheck.ops.values import Items, Many, Perhaps, Thing, Unknown, Value
 
@@ -56,6 +56,8 @@ def embed(call: Call, layer: Layer) -> Tensor:
     x = given.as_tensor(2) if isinstance(given, Unknown) else as_tensor(given)
     if x.guessed and x.rank == 3 and not x.axes[2].identity.claims and number(x.axes[2].size) is None:
         x = as_tensor(x, 2)
+    elif not x.guessed and doubt_cells(x).guessed:
+        x = as_tensor(x, x.rank + 1)
     fact = receive(call, layer, x)
     result = produce(fact, (*x.axes, features(call, layer.units, layer)), x.guessed)
     result.fixed = x.fixed
@@ -99,7 +101,7 @@ def convolution(built: Call) -> Value:
     layer.layout = Layout.CHANNELS_FIRST if count == 1 else Layout.UNKNOWN
 
     def forward(call: Call) -> Value:
-        x = call.tensor(rank=count + 2)
+        x = as_tensor(doubt_cells(call.tensor(rank=count + 2)), count + 2)
         fact = receive(call, layer, x)
         if count > 1 and x.rank == count + 2:
             x.axes[0].claim(Role.BATCH, Weight.USE, built.site, f"this {layer.name} reads samples there", layer)

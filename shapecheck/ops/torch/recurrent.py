@@ -3,12 +3,12 @@
 from shapecheck.core.axes import Axis, Role, Weight, proven
 from shapecheck.core.facts import LayerBuilt, LayerInput
 from shapecheck.core.layers import Kind, Layer, Layout
-from shapecheck.core.sizes import Size, number, symbol
+from shapecheck.core.sizes import Size, differ, number, same, symbol
 from shapecheck.core.tensors import Tensor
 from shapecheck.ops.arrays.joining import to_array
 from shapecheck.ops.call import Call, Lost, as_flag, as_tensor, narrow
 from shapecheck.ops.lists import as_many
-from shapecheck.ops.modules import features, module, produce, receive
+from shapecheck.ops.modules import doubt_cells, features, module, produce, receive
 from shapecheck.ops.table import op
 from shapecheck.ops.values import Items, Thing, Unknown, Value
 
@@ -29,7 +29,7 @@ def announce(built: Call, layer: Layer) -> Layer:
 
 def sequence_input(call: Call, position: int = 0, names: str = "input") -> Tensor:
     """The input of a sequence layer. A guessed rank becomes the usual three, unless data shows an unbatched pair."""
-    x = call.tensor(position, names)
+    x = doubt_cells(call.tensor(position, names))
     if x.guessed and x.rank == 2 and x.axes[0].role() in (Role.TIME, Role.ROW):
         return x
     return call.tensor(position, names, rank=3)
@@ -90,10 +90,11 @@ def _note_state_size(call: Call, fact: LayerInput) -> None:
 
     The reverse shows nothing: authors resize a state until the error goes away.
     """
-    if fact.layer.layout is Layout.OMITTED:
-        for state in fact.states:
-            if state.rank == 3 and state.axes[1].identity is fact.x.axes[0].identity is not fact.x.axes[1].identity:
-                state.axes[1].claim(Role.BATCH, Weight.INTENT, call.site, "the initial state is sized by it")
+    steps, samples = fact.x.axes[:2]
+    for sized in (state.axes[1] for state in fact.states if state.rank == 3 and fact.layer.layout is Layout.OMITTED):
+        by_size = same(sized.size, steps.size) and differ(steps.size, samples.size)
+        if by_size or sized.identity is steps.identity is not samples.identity:
+            steps.claim(Role.BATCH, Weight.INTENT, call.site, "the initial state is sized by it")
 
 
 @op("torch.nn: LSTMCell GRUCell RNNCell")

@@ -50,7 +50,12 @@ class Interpreter(Machine):
             self.entry = entry
             return result
         if kind is Thing:
-            return super().call(function, args, kwargs, site)
+            if function in self.running:
+                return Unknown("this layer holds itself", site)
+            self.running.add(function)
+            result = super().call(function, args, kwargs, site)
+            self.running.remove(function)
+            return result
         if kind is Class:
             return instantiate(self, function, args, kwargs, site)
         if kind is Either:

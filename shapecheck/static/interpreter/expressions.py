@@ -11,7 +11,7 @@ from shapecheck.core.tensors import Tensor
 from shapecheck.ops.call import UNSEEN_ARGUMENTS
 from shapecheck.ops.lists import as_many, repeated
 from shapecheck.ops.values import Either, Items, Many, Perhaps, Shape, Unknown, Value
-from shapecheck.static.interpreter.containers import append, as_key
+from shapecheck.static.interpreter.containers import MAX_KNOWN, append, as_key
 from shapecheck.static.interpreter.imports import followed, global_name
 from shapecheck.static.interpreter.joins import is_layer, join_many
 from shapecheck.static.interpreter.loops import items_of
@@ -122,7 +122,7 @@ def sequence(machine: Machine, node: cst.Tuple | cst.List | cst.Set) -> Value:
             unknown_parts.append(items)
         else:
             known += items
-    if unknown_parts:
+    if unknown_parts or len(known) > MAX_KNOWN:
         return Items(many=join_many(unknown_parts + ([as_many(known)] if known else [])), born=machine.context)
     return tuple(known) if isinstance(node, cst.Tuple) else Items(known, born=machine.context)
 

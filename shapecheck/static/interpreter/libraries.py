@@ -27,6 +27,7 @@ _HOMES = {
     "torch.utils.data.": ("torch.utils.data",),
     "torch.autograd.": ("torch.autograd",),
     "keras.layers.": ("keras.layers",),
+    "keras.backend.": ("keras.ops",),
     "keras.models.": ("keras",),
     "keras.engine.": ("keras",),
     "keras.utils.": ("keras.utils",),

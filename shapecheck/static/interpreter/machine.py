@@ -10,7 +10,7 @@ import libcst as cst
 from shapecheck.core.judgement import Options
 from shapecheck.ops.call import Call
 from shapecheck.ops.table import Host, names_in_groups
-from shapecheck.ops.values import Items, Unknown, Value
+from shapecheck.ops.values import Items, Thing, Unknown, Value
 from shapecheck.static.interpreter.objects import Frame, Module
 from shapecheck.static.project import Project
 from shapecheck.static.syntax import NodeSite
@@ -62,6 +62,7 @@ class Machine(Host):
         self.modules: dict[str, Module] = {}
         self.steps = STEPS_PER_START
         self.stack: list[tuple[cst.CSTNode, int]] = []
+        self.running: set[Thing] = set()
         self.called: set[cst.CSTNode] = set()
         self.context: tuple[object, ...] = ()  # a Loop for each loop, an Unknown for each undecided branch
         self.journal: Journal | None = None

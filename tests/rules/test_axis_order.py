@@ -1,0 +1,189 @@
+import pytest
+
+from shapecheck.core.judgement import Options
+from tests.marked import check
+
+
+def library(init, forward):
+    """A class that nothing calls."""
+    lines = ["class Net(nn.Module):", "    def __init__(self, n, width):", *(f"        {line}" for line in init)]
+    return "\n".join([*lines, "    def forward(self, x):", *(f"        {line}" for line in forward)])
+
+
+PROGRAMS = {
+    "however the layer is named or given its arguments": """
+        from functools import partial
+        from torch.nn.modules.rnn import GRU as Gated
+        Gated(3, 4)(xb)  # error: batch-as-time
+        nn.LSTM(3, 4, 1, True)(xb)  # error: batch-as-time
+        nn.RNN(3, 4, 1, "tanh", True)(xb)  # error: batch-as-time
+        getattr(nn, "LSTM")(**dict(input_size=3, hidden_size=4))(xb)  # error: batch-as-time
+        nn.LSTM(3, 4, 1, True, True)(xb)
+        nn.RNN(3, 4, 1, "tanh", True, True)(xb)
+        partial(nn.GRU, batch_first=True)(3, 4)(xb)
+        nn.GRU(3, 4, **unknown())(xb)
+    """,
+    "time-first data": """
+        nn.LSTM(3, 4)(xb.transpose(0, 1))
+        nn.LSTM(3, 4, batch_first=True)(xb.transpose(0, 1))  # error: batch-as-time
+    """,
+    "no evidence": """
+        nn.LSTM(6, 64)(torch.randn(32, 5, 6))  # warning: implicit-batch-first
+        nn.LSTM(6, 64, batch_first=False)(torch.randn(32, 5, 6))
+        nn.LSTM(6, 64)  # warning: implicit-batch-first
+    """,
+    "one array given to two layers": """
+        x = torch.randn(32, 5, 6)
+        nn.LSTM(6, 4)(x)  # error: batch-as-time
+        nn.LSTM(6, 4, batch_first=True)(x)
+    """,
+    "a name supports only a warning": """
+        batch_size, seq_len = 32, 5
+        nn.LSTM(6, 4)(torch.randn(batch_size, seq_len, 6))  # warning: batch-as-time
+        nn.LSTM(6, 4)(torch.randn(seq_len, batch_size, 6))
+    """,
+    "rows in order may be steps": """
+        for rows in DataLoader(torch.tensor(series), 16):
+            nn.LSTM(3, 4, batch_first=True)(rows[None])
+        for rows in DataLoader(torch.tensor(series), 16, shuffle=True):
+            nn.LSTM(3, 4, batch_first=True)(rows[None])  # error: batch-as-time
+    """,
+    "a loss for each sample's steps proves no batch": """
+        out, _ = nn.GRU(6, 4)(torch.randn(4, 5, 6).transpose(0, 1))
+        for sample in range(4):
+            F.cross_entropy(out[:, sample], unknown())
+    """,
+    "a class that takes the last step of axis 1": library(
+        ["self.gru = nn.GRU(n, width)  # error: batch-as-time"], ["return self.gru(x)[0][:, -1]"]
+    ),
+    "a class that takes the last step of axis 0": library(
+        ["self.gru = nn.GRU(n, width)"], ["return self.gru(x)[0][-1]"]
+    ),
+    "a class that pools one sequence": library(
+        ["self.gru = nn.GRU(n, width)  # warning: batch-as-time"], ["return self.gru(x.view(1, -1, 3))[0].mean(1)"]
+    ),
+    "a class that transposes": library(["self.gru = nn.GRU(n, width)"], ["return self.gru(x.permute(1, 0, 2))[0]"]),
+    "a class that moves an axis and averages it": library(
+        ["self.gru = nn.GRU(n, width)"], ["return self.gru(x.permute(2, 0, 1))[0].permute(1, 0, 2).mean(0)"]
+    ),
+    "a state sized by axis 0": library(
+        ["self.gru = nn.GRU(n, 8)  # error: batch-as-time"], ["return self.gru(x, torch.zeros(1, x.size(0), 8))"]
+    ),
+    "a state sized by axis 1 shows nothing": library(
+        ["self.gru = nn.GRU(n, 8)  # warning: implicit-batch-first"],
+        ["return self.gru(x, torch.zeros(1, x.size(1), 8))"],
+    ),
+    "a convolution keeps its batch first": library(
+        ["self.conv = nn.Conv1d(n, width, 3)", "self.attend = nn.MultiheadAttention(width, 2)  # error: batch-as-time"],
+        ["x = self.conv(x).transpose(1, 2)", "return self.attend(x, x, x)[0]"],
+    ),
+    "the last sample, for the last step": library(
+        ["self.gru = nn.GRU(n, width, batch_first=True)"], ["return self.gru(x)[0][-1]  # error: wrong-step"]
+    ),
+    "the first of two layers": """
+        _, state = nn.GRU(3, 4, 2, batch_first=True)(xb)
+        nn.Linear(4, 1)(state[0])  # warning: wrong-step
+        _, state = nn.GRU(3, 4, 2, batch_first=True)(xb)
+        nn.Linear(8, 1)(torch.cat([state[0], state[1]], -1))
+    """,
+    "looking at the last sample is no fault": "print(nn.GRU(3, 4, batch_first=True)(xb)[0][-1])",
+    "a final state, flattened": """
+        _, one = nn.GRU(3, 4, batch_first=True)(xb)
+        one.view(32, -1)
+        _, two = nn.GRU(3, 4, batch_first=True, bidirectional=True)(xb)
+        two.transpose(0, 1).reshape(32, -1)
+        two.view(-1, 8)  # error: reshape-scramble
+    """,
+    "merged and split": """
+        flat = xb.reshape(-1, 3)
+        flat.view(32, 5, 3)
+        flat.view(5, 32, 3)  # error: reshape-scramble
+        nn.GRU(3, 4, batch_first=True)
+    """,
+    "equal sizes are told apart by name": library(
+        ["self.gru = nn.GRU(n, width, batch_first=True)"],
+        ["b, c, t = x.shape", "return self.gru(x.view(b, t, c))  # error: reshape-scramble"],
+    ),
+    "neighbouring steps joined on purpose": library(
+        ["self.gru = nn.GRU(n, width, batch_first=True)"],
+        ["b, t, c = x.shape", "return self.gru(x.view(b, t // 2, c * 2))"],
+    ),
+    "rows shifted on purpose": library(
+        ["self.gru = nn.GRU(n, width, batch_first=True)"],
+        ["b, t, k = x.shape", "return self.gru(F.pad(x, (1, 0)).view(b, -1, t)[:, 1:].view(b, t, k))"],
+    ),
+    "an einops group in the wrong order": """
+        from einops import rearrange
+        flat = rearrange(xb, "b t f -> (b t) f")
+        nn.GRU(3, 4)(rearrange(flat, "(b t) f -> t b f", t=5))
+        nn.GRU(3, 4)(rearrange(flat, "(t b) f -> t b f", t=5))  # error: reshape-scramble
+    """,
+    "states": """
+        lstm = nn.LSTM(3, 4, 2, batch_first=True)
+        right, wrong = torch.zeros(2, 32, 4), torch.zeros(32, 2, 4)
+        lstm(xb, (right, right))
+        lstm(xb, (wrong, wrong))  # error: state-layout
+        lstm(xb, (right, wrong))  # error: state-layout
+    """,
+    "softmax across samples": library(
+        ["self.gru = nn.GRU(n, width, batch_first=True)"],
+        ["out = self.gru(x)[0]", "out.softmax(1)", "return F.softmax(out)  # error: reduce-wrong-axis"],
+    ),
+    "a contrastive score": library(
+        ["self.gru = nn.GRU(n, width, batch_first=True)"],
+        ["last = self.gru(x)[1][-1]", "return (last @ last.T).softmax(0)"],
+    ),
+    "a mask sized by the batch": """
+        encoder = nn.TransformerEncoderLayer(3, 1, batch_first=True)
+        encoder(xb, nn.Transformer.generate_square_subsequent_mask(xb.size(1)))
+        encoder(xb, nn.Transformer.generate_square_subsequent_mask(len(xb)))  # error: position-wrong-axis
+    """,
+    "a blank state is no table of positions": library(
+        ["self.gru = nn.GRU(n, 8, batch_first=True)"], ["return self.gru(x)[0] + torch.zeros(x.size(0), 1, 8)"]
+    ),
+    "one fault, one finding": """
+        out, state = nn.GRU(3, 4)(xb)  # error: batch-as-time
+        F.mse_loss(nn.Linear(4, 1)(out[-1]).squeeze(1), yb)
+    """,
+    "advice on a bidirectional layer": """
+        out, _ = nn.GRU(3, 4, batch_first=True, bidirectional=True)(xb)
+        nn.Linear(4, 1)(out[:, -1, :4])
+        nn.Linear(8, 1)(out[:, -1])  # info: bidirectional-last-step
+    """,
+}
+
+
+@pytest.mark.parametrize("program", PROGRAMS.values(), ids=PROGRAMS)
+def test_findings(tmp_path, program):
+    check(tmp_path, program)
+
+
+def test_an_undecided_layer_says_how_it_reads_its_input(tmp_path):
+    (finding,) = check(
+        tmp_path, "nn.LSTM(input_size=6, hidden_size=64)(torch.randn(32, 5, 6))  # warning: implicit-batch-first"
+    )
+    assert "5 sequences of 32 steps" in finding.message
+
+
+def test_strict_asks_for_the_keyword_everywhere(tmp_path):
+    check(tmp_path, "nn.LSTM(3, 4)(xb.transpose(0, 1))  # warning: implicit-batch-first", Options(strict=True))
+
+
+def test_a_caller_settles_what_a_class_leaves_open(tmp_path):
+    check(
+        tmp_path,
+        "from model import Net\nNet(3, 4)(xb.transpose(0, 1))",
+        model="from torch import nn\n" + library(["self.gru = nn.GRU(n, width)"], ["return self.gru(x)"]),
+    )
+
+
+@pytest.mark.parametrize(
+    ("use", "edits"),
+    [("out[-1]", 2), ("state[-1]", 1), ("out.mean(0)", 0)],
+)
+def test_a_fix_changes_every_line_that_relied_on_the_layout_or_none(tmp_path, use, edits):
+    program = library(
+        ["self.gru = nn.GRU(n, width)  # error: batch-as-time"], ["out, state = self.gru(x)", f"return {use}"]
+    )
+    (finding,) = check(tmp_path, program + "\nNet(3, 4)(xb)")
+    assert len({edit.location.line for edit in finding.fix.edits} if finding.fix else ()) == edits

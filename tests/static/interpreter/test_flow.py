@@ -1,0 +1,202 @@
+"""Axes are followed through the constructs of Python."""
+
+import pytest
+
+from tests.marked import check
+
+BATCH = "(batch=32, time=5, feature=3)"
+
+PROGRAMS = {
+    "helpers, keywords and defaults": f"""
+        def same(x, *, order=(0, 1, 2), **rest):
+            return x.permute(*order)
+        reveal(same(x=xb))  # {BATCH}
+        reveal(same(xb, **{{"order": (1, 0, 2)}}))  # (time=5, batch=32, feature=3)
+        reveal((lambda x: x[:, -1])(xb))  # (batch=32, feature=3)
+    """,
+    "tuples, stars and dicts": f"""
+        first, *rest = xb, yb, xb.mean(1)
+        reveal(rest[1])  # (batch=32, feature=3)
+        batch = {{key: value.to("cpu") for key, value in dict(x=first, y=yb).items()}}
+        reveal(batch["x"])  # {BATCH}
+    """,
+    "branches that agree join": f"""
+        x = xb * 2 if unknown() else xb
+        reveal(x)  # {BATCH}
+        if unknown():
+            x = x[:, :2]
+        reveal(x)  # (batch=32, time, feature=3)
+    """,
+    "branches that disagree are unknown": """
+        x = xb
+        if unknown():
+            x = x.transpose(0, 1)
+        reveal(x)  # (?, ?, feature=3)
+    """,
+    "a branch that leaves does not count": f"""
+        def pick(x):
+            if unknown():
+                x = x.transpose(0, 1)
+                raise ValueError
+            return x
+        reveal(pick(xb))  # {BATCH}
+    """,
+    "one condition, asked twice": """
+        flag = unknown()
+        layer = nn.Linear(3, 4) if flag else nn.Linear(15, 4)
+        if flag:
+            reveal(layer(xb))  # (batch=32, time=5, feature=4)
+    """,
+    "steps gathered in a loop": """
+        steps = []
+        for t in range(xb.size(1)):
+            steps.append(xb[:, t])
+        reveal(torch.stack(steps))  # (time=5, batch=32, feature=3)
+        reveal(torch.cat([step[:, None] for step in steps], 1))  # (batch=32, time=5, feature=3)
+    """,
+    "a while loop cuts windows": """
+        cut, start = [], 0
+        while start + 4 < len(series):
+            cut.append(series[start : start + 4])
+            start += 2
+        reveal(np.array(cut))  # (batch, time=4, feature=3)
+    """,
+    "a generator": """
+        def cut(rows):
+            for end in range(7, len(rows)):
+                yield rows[end - 7 : end]
+        reveal(np.array(list(cut(series))))  # (batch, time=7, feature=3)
+    """,
+    "stacked lags are time-first": """
+        count = len(series) - 4
+        reveal(np.stack([series[lag : lag + count] for lag in range(4)]))  # (time=4, batch, feature=3)
+    """,
+    "a collate function": """
+        def collate(samples):
+            rows, _ = zip(*samples)
+            return torch.stack(rows, 1)
+        for x in DataLoader(loader.dataset, 8, collate_fn=collate):
+            reveal(x)  # (time=5, batch=8, feature=3)
+    """,
+    "a dataset that cannot be seen": """
+        for x, y in DataLoader(unknown(), 8):
+            reveal(x.float())  # (batch=8, ?, ?)
+    """,
+    "inheritance, properties and super": """
+        class Base(nn.Module):
+            @property
+            def width(self):
+                return 2 * self.half
+            def forward(self, x):
+                return x.transpose(0, 1)
+        class Child(Base):
+            half = 4
+            def __init__(self):
+                super().__init__()
+                self.lift = nn.Linear(3, self.width)
+            def forward(self, x):
+                return self.lift(super().forward(x))
+        reveal(Child().to("cpu")(xb))  # (time=5, batch=32, feature=8)
+    """,
+    "any number of layers": """
+        stack = []
+        for _ in range(unknown()):
+            stack += [nn.Conv1d(3, 3, 3), nn.ReLU()]
+        reveal(nn.Sequential(*stack)(xb.transpose(1, 2)))  # (batch=32, feature=3, time)
+    """,
+    "settings": """
+        import argparse, dataclasses
+        @dataclasses.dataclass
+        class Settings:
+            width: int = 6
+            depth: int = 2
+        parser = argparse.ArgumentParser()
+        parser.add_argument("--extra-width", type=int, default=1)
+        width = Settings(depth=3).width + parser.parse_args().extra_width
+        reveal(nn.Linear(3, width)(xb))  # (batch=32, time=5, feature=7)
+    """,
+    "lag columns": """
+        table = pd.read_csv("series.csv")[["a", "b"]]
+        wide = pd.concat([table.shift(lag) for lag in range(3, -1, -1)], axis=1).dropna().values
+        reveal(wide[:, :6].reshape(-1, 3, 2))  # (batch, time=3, feature=2)
+    """,
+    "cells that hold lists": """
+        cells = pd.read_csv("series.csv")["tokens"].values
+        for x in DataLoader(cells, 8, shuffle=True):
+            reveal(nn.Embedding(9, 4)(x))  # (batch=8, ?, feature=4)
+    """,
+    "heads folded into the batch": """
+        hidden = nn.Linear(3, 64)(xb).transpose(0, 1)
+        reveal(hidden.reshape(5, 64, 32))  # (time=5, batch=32*2, 32)
+    """,
+}
+
+
+@pytest.mark.parametrize("program", PROGRAMS.values(), ids=PROGRAMS)
+def test_axes_are_followed(tmp_path, program):
+    check(tmp_path, program)
+
+
+MODEL = """
+    from torch.nn import LSTM as Memory
+    from torch import nn
+
+    class Net(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.memory = Memory(3, 4)  # error: batch-as-time
+
+        def forward(self, x):
+            return self.memory(x)[0]
+"""
+
+
+@pytest.mark.parametrize(
+    ("program", "others"),
+    [
+        ("from model import Net\nNet()(xb)", {"model": MODEL}),
+        ("from model import *\nNet()(xb)", {"model": MODEL}),
+        ("import pack.model\npack.model.Net()(xb)", {"pack__model": MODEL}),
+        ("from pack import Net\nNet()(xb)", {"pack__init": "from .model import *", "pack__model": MODEL}),
+        ("from pack.model import Net as N\nN()(xb)", {"src__pack__init": "", "src__pack__model": MODEL}),
+        (
+            "from a import Net\nNet()(xb)",
+            {"a": "from b import Net", "b": "import a\nfrom model import Net", "model": MODEL},
+        ),
+    ],
+)
+def test_imports_are_followed(tmp_path, program, others):
+    check(tmp_path, program, **others)
+
+
+def test_lightning_feeds_the_training_step(tmp_path):
+    check(
+        tmp_path,
+        """
+        import lightning as L
+        class Task(L.LightningModule):
+            def __init__(self, width):
+                super().__init__()
+                self.save_hyperparameters()
+                self.gru = nn.GRU(3, self.hparams.width)  # error: batch-as-time
+            def training_step(self, batch, index):
+                x, y = batch
+                return self.gru(x)[0].sum()
+        class Data(L.LightningDataModule):
+            def train_dataloader(self):
+                return loader
+        L.Trainer().fit(Task(8), datamodule=Data())
+        """,
+    )
+
+
+@pytest.mark.parametrize(
+    "declared",
+    [
+        '@shapecheck.checked(x="batch time feature")\ndef run(x):',
+        'def run(x: Float[torch.Tensor, "batch seq_len 3"]):',
+    ],
+)
+def test_declarations_are_evidence(tmp_path, declared):
+    program = f"import shapecheck\nfrom jaxtyping import Float\n{declared}\n    return nn.GRU(3, 4)(x)  # error: batch-as-time"
+    check(tmp_path, program)
