@@ -51,15 +51,18 @@ def check_horizon(horizon: Any) -> None:
 
 
 def deliver(findings: Iterable[Finding], on_error: OnError = "raise") -> None:
-    """Warn of each warning, then raise the first error. Advice does neither."""
+    """Raise the first error, with any other faults as its notes; or else warn of each. Advice does neither."""
     faults = [finding for finding in findings if finding.severity is not Severity.INFO]
     fatal = next((each for each in faults if each.severity is Severity.ERROR and on_error == "raise"), None)
-    for finding in faults:
-        if finding is not fatal:
-            place = finding.location
-            warnings.warn_explicit(ShapeWarning(finding), ShapeWarning, place.path, place.line, registry=_shown)
     if fatal is not None:
-        raise ShapeError(fatal)
+        error = ShapeError(fatal)
+        for other in faults:
+            if other is not fatal:
+                error.add_note(f"also {other.severity}: {explain(other)}")
+        raise error
+    for finding in faults:
+        place = finding.location
+        warnings.warn_explicit(ShapeWarning(finding), ShapeWarning, place.path, place.line, registry=_shown)
 
 
 def explain(finding: Finding) -> str:

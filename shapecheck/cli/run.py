@@ -84,6 +84,8 @@ def execute(args: Namespace) -> int:
     try:
         with session:
             (script.run_module if is_module else script.run_script)(target, words[1:])
+    except script.NoSuchModule:
+        raise ConfigError(f"no module named {target}") from None
     except SystemExit as request:
         status = _status_of(request)
     except BaseException as error:

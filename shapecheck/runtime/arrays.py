@@ -18,10 +18,10 @@ def shape_of(value: Any) -> Shape | None:
     """The shape of an array, with None for sizes that are left open; None if it is not an array."""
     try:
         shape = value.shape
-        if not isinstance(shape, tuple):
-            shape = shape.as_list()  # TensorFlow's; the stand-ins of tracers such as torch.fx have no real one
-            if not isinstance(shape, list):
-                return None
+        if type(shape).__name__ == "TensorShape":
+            shape = tuple(shape.as_list())
+        if not isinstance(shape, tuple):  # the stand-ins of tracers such as torch.fx have no real one
+            return None
         return tuple(size if type(size) is int else None for size in shape)
     except Exception:  # also nested tensors, and parameters that are not initialised yet
         return None

@@ -173,7 +173,7 @@ class Evidence:
         self._told.clear()
 
 
-def _kind(fact: Fact) -> Hashable:
+def _kind(fact: Fact) -> tuple[object, ...]:
     return type(fact), *(getattr(fact, name, None) for name in ("how", "offset", "window", "horizon", "proven"))
 
 

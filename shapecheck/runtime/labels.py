@@ -10,7 +10,7 @@ from typing import Any
 from shapecheck.core.axes import Axis
 from shapecheck.core.sizes import number
 from shapecheck.core.tensors import Library, Tensor, Trail
-from shapecheck.ops.values import Items, Thing, Unknown, Value
+from shapecheck.ops.values import Items, Many, Thing, Unknown, Value
 from shapecheck.runtime.arrays import Shape, library_of, shape_of
 
 MAX_ITEMS = 256
@@ -103,7 +103,8 @@ class Labels:
 
 def _any_part(value: Value) -> Value:
     """One of a list of like arrays whose number the operation left open."""
-    if isinstance(value, Items) and value.many and isinstance(element := value.many.element, Tensor):
+    many = value.many if isinstance(value, Items) else value
+    if isinstance(many, Many) and isinstance(element := many.element, Tensor):
         return element.computed(element.axes)
     return value if isinstance(value, Unknown) else None
 

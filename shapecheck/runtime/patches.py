@@ -1,10 +1,13 @@
 """Attributes of other people's classes that are replaced for a while."""
 
+import inspect
 from collections.abc import Callable
-from functools import wraps
+from functools import lru_cache, wraps
 from typing import Any, TypeAlias
 
 Function: TypeAlias = Callable[..., Any]
+
+_signature = lru_cache(maxsize=64)(inspect.signature)
 
 
 class Patches:
@@ -15,6 +18,7 @@ class Patches:
         """Replace a function with `make(function)`, under the same name and signature."""
         original, is_own = getattr(owner, name), name in vars(owner)
         replacement = wraps(original)(make(original))
+        replacement.__signature__ = _signature(original)  # type: ignore[attr-defined]  # Keras reads it
         setattr(owner, name, replacement)
 
         def undo() -> None:

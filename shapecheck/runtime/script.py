@@ -6,11 +6,16 @@ import runpy
 import sys
 from collections.abc import Sequence
 from importlib.machinery import SourceFileLoader
+from importlib.util import find_spec
 from types import ModuleType, TracebackType
 
 from shapecheck.runtime.sites import GENERATED, RELAY
 
 _OURS = os.path.dirname(os.path.dirname(__file__)) + os.sep, GENERATED
+
+
+class NoSuchModule(Exception):
+    pass
 
 
 def run_script(path: str, arguments: Sequence[str]) -> None:
@@ -31,6 +36,8 @@ def run_script(path: str, arguments: Sequence[str]) -> None:
 def run_module(name: str, arguments: Sequence[str]) -> None:
     sys.argv = ["-m", *arguments]
     _lead_path(os.getcwd())
+    if name.startswith(".") or find_spec(name.partition(".")[0]) is None:
+        raise NoSuchModule(name)
     runpy.run_module(name, run_name="__main__", alter_sys=True)
 
 

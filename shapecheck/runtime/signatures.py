@@ -122,10 +122,10 @@ def _indented(lines: Iterator[str]) -> str:
 
 
 def _spelled(parameter: Parameter) -> str:
-    stars = {Parameter.VAR_POSITIONAL: "*", Parameter.VAR_KEYWORD: "**"}
+    stars: dict[object, str] = {Parameter.VAR_POSITIONAL: "*", Parameter.VAR_KEYWORD: "**"}
     if parameter.kind is Parameter.KEYWORD_ONLY:
         return f"{parameter.name}={parameter.name}"
-    return stars.get(parameter.kind, "") + parameter.name  # type: ignore[call-overload, no-any-return]
+    return stars.get(parameter.kind, "") + parameter.name
 
 
 def _source(checker: Checker) -> str:

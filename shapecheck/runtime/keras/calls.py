@@ -2,21 +2,23 @@
 
 from __future__ import annotations
 
+import sys
 from collections import deque
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import partial
 from typing import Any
 
 import keras
 
+from shapecheck.core.axes import Role, Weight
 from shapecheck.core.sizes import number
 from shapecheck.core.tensors import Tensor
-from shapecheck.runtime import state
+from shapecheck.runtime import hooks, state
 from shapecheck.runtime.arrays import arrays_in, shape_of
 from shapecheck.runtime.budget import Key
 from shapecheck.runtime.faults import guarded
-from shapecheck.runtime.keras.layers import thing_of
+from shapecheck.runtime.keras.layers import graph_of, holds_users_code, is_users_own, thing_of
 from shapecheck.runtime.patches import Function, Patches
 from shapecheck.runtime.sites import CodeSite, user_site
 from shapecheck.runtime.state import thread
@@ -26,6 +28,9 @@ Args = tuple[Any, ...]
 Kwargs = dict[str, Any]
 
 _REMEMBERED = 16
+
+IS_ON_TORCH = keras.backend.backend() == "torch"
+_is_compiling = sys.modules["torch"].compiler.is_compiling if IS_ON_TORCH else bool
 
 
 def install(patches: Patches) -> None:
@@ -47,12 +52,24 @@ def in_keras() -> Iterator[None]:
 
 
 def key_of(model: object, site: CodeSite, data: object) -> Key:
-    return id(model), id(site.code), site.offset, *(len(shape_of(each) or ()) for each in arrays_in(data))
+    ranks = (len(shape_of(each) or ()) for each in arrays_in(data))
+    return id(model), id(site.code), site.offset, is_eager(data), *ranks
+
+
+def is_eager(data: object) -> bool:
+    """Whether `data` holds real torch tensors. To find shapes, Keras calls layers on others, of made-up sizes."""
+    return IS_ON_TORCH and getattr(next(arrays_in(data), None), "is_meta", None) is False
+
+
+def hearing(trace: Trace, data: object) -> AbstractContextManager[None]:
+    """On the torch backend, `keras.ops` and indexing are torch operations, which can be followed."""
+    adapter = hooks.adapters.get("torch")
+    return adapter.hearing(trace) if adapter and trace.is_open and is_eager(data) else nullcontext()
 
 
 def _hook(original: Function) -> Function:
     def __call__(self: Any, /, *args: Any, **kwargs: Any) -> Any:
-        if thread.idle or not state.sessions():
+        if _is_compiling() or thread.idle or not state.sessions():
             return original(self, *args, **kwargs)
         is_users_call = not thread.in_keras
         with in_keras():
@@ -79,9 +96,8 @@ def _call_outermost(original: Function, layer: Any, args: Args, kwargs: Kwargs, 
         trace.notes[key], trace.fuel = True, FUEL_INSIDE
         trace.refunds.append(partial(budget.refund, key))
         with guarded():
-            if is_users_call and trace.labels.get(first) is None and (label := trace.labels.of(first)):
-                label.name = site.argument()
-                trace.evidence.describe(trace, first, label, site, samples_first=True)
+            if trace.labels.get(first) is None:
+                _receive(trace, layer, first, site, is_users_call)
     try:
         with trace.inside_model(site):
             result = _follow(trace, original, layer, args, kwargs)
@@ -95,6 +111,17 @@ def _call_outermost(original: Function, layer: Any, args: Args, kwargs: Kwargs, 
     return result
 
 
+def _receive(trace: Trace, layer: Any, real: object, site: CodeSite, is_users_call: bool) -> None:
+    _recognise(trace, real)
+    label = trace.labels.of(real)
+    if label is not None and label.axes:
+        if is_users_call:
+            label.name = site.argument()
+            trace.evidence.describe(trace, real, label, site, samples_first=True)
+        if isinstance(layer, keras.Model) or not is_users_call:
+            label.axes[0].claim(Role.BATCH, Weight.EVIDENCE, site, "a Keras model reads samples there")
+
+
 def _follow(trace: Trace, original: Function, layer: Any, args: Args, kwargs: Kwargs) -> Any:
     thing = value = None
     with guarded():
@@ -105,8 +132,11 @@ def _follow(trace: Trace, original: Function, layer: Any, args: Args, kwargs: Kw
             site = user_site()
             thing = thing_of(trace, layer, site)
             value = thing and trace.apply(thing, args, kwargs, site)
+            if graph_of(layer) is not None and holds_users_code(layer):
+                thing = None
     if thing is None:
-        return original(layer, *args, **kwargs)
+        with hearing(trace, args) if is_users_own(layer) else nullcontext():
+            return original(layer, *args, **kwargs)
     with state.paused():
         result = original(layer, *args, **kwargs)
     with guarded():
@@ -122,7 +152,7 @@ def remember(trace: Trace, label: Tensor | None) -> None:
 
 
 def _recognise(trace: Trace, real: object) -> None:
-    """Keras converts and batches its inputs unseen, and `keras.ops` are not heard.
+    """Keras converts and batches its inputs unseen, and only on torch are `keras.ops` heard.
 
     A new tensor has the axes of the latest one with the same sizes, provided that those all differ.
     """

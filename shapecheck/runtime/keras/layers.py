@@ -42,6 +42,14 @@ def graph_of(model: Any) -> Any:
     return graph if isinstance(graph, keras.Function) and is_keras_own(model, "call") else None
 
 
+def is_users_own(layer: Any) -> bool:
+    return not is_keras_own(layer, "call") or isinstance(layer, keras.layers.Lambda)
+
+
+def holds_users_code(model: Any) -> bool:
+    return any(map(is_users_own, model._flatten_layers()))
+
+
 def _built_at(layer: object, name: str, used_at: CodeSite) -> Site:
     origin = origins.recorded(layer) or origins.search(name, (), [used_at.path], used_at, 0)
     return origin.site
@@ -60,9 +68,9 @@ def thing_of(trace: Trace, layer: Any, site: CodeSite) -> Thing | None:
 
 
 def _build(trace: Trace, layer: Any, site: CodeSite) -> Value:
-    kind = next(each for each in type(layer).__mro__ if each.__module__.startswith("keras."))
+    kind: Any = next(each for each in type(layer).__mro__ if each.__module__.startswith("keras."))
     name = f"keras.layers.{kind.__name__}"
-    if name not in TABLE or not is_keras_own(layer, "call") or kind is keras.layers.Lambda:
+    if name not in TABLE or is_users_own(layer):
         return None
     if kind is keras.layers.Bidirectional:
         settings = {"layer": thing_of(trace, layer.forward_layer, site), "merge_mode": layer.merge_mode}

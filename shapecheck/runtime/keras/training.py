@@ -21,8 +21,8 @@ from shapecheck.runtime.budget import Budget, Key
 from shapecheck.runtime.checker import KERAS_METHODS
 from shapecheck.runtime.evidence import Stream, may_be_windows
 from shapecheck.runtime.faults import guarded
-from shapecheck.runtime.keras.calls import in_keras, key_of, remember
-from shapecheck.runtime.keras.layers import graph_of, is_keras_own, thing_of
+from shapecheck.runtime.keras.calls import IS_ON_TORCH, hearing, in_keras, is_eager, key_of, remember
+from shapecheck.runtime.keras.layers import graph_of, holds_users_code, is_keras_own, thing_of
 from shapecheck.runtime.keras.taps import Tap, tapped
 from shapecheck.runtime.patches import Function, Patches
 from shapecheck.runtime.sites import CodeSite, user_site
@@ -72,9 +72,12 @@ def _hook_method(verb: str, original: Function) -> Function:
 
 def _hook_loss(original: Function) -> Function:
     def compute_loss(self: Any, x: Any = None, y: Any = None, y_pred: Any = None, *args: Any, **kwargs: Any) -> Any:
-        if (job := _running.job) is not None and job.model is self and job.awaits_loss:
-            job.compare(y_pred, y)
-        return original(self, x, y, y_pred, *args, **kwargs)
+        job, trace = _running.job, thread.trace
+        if job is None or trace is None or job.model is not self or not job.awaits_loss:
+            return original(self, x, y, y_pred, *args, **kwargs)
+        job.compare(trace, y_pred, y)
+        with hearing(trace, y_pred) if _has_own_loss(self) else nullcontext():
+            return original(self, x, y, y_pred, *args, **kwargs)
 
     return compute_loss
 
@@ -89,9 +92,13 @@ def _hook_batch_end(original: Function) -> Function:
     return on_train_batch_end
 
 
+def _has_own_loss(model: Any) -> bool:
+    return not str(getattr(getattr(model, "loss", None), "__module__", "keras.")).startswith("keras.")
+
+
 def _loss_name(model: Any) -> str | None:
     loss = getattr(model, "loss", None)
-    if not is_keras_own(model, "compute_loss") or not str(getattr(loss, "__module__", "keras.")).startswith("keras."):
+    if not is_keras_own(model, "compute_loss") or _has_own_loss(model):
         return None
     return loss if isinstance(loss, str) else getattr(loss, "__name__", type(loss).__name__)
 
@@ -130,7 +137,7 @@ class _Job:
                     self._prepare(trace, arguments, patches)
                 else:
                     self._feed(trace, arguments.get("x"), arguments.get("y"), self._trains)
-        is_followed = is_due and not self._is_graph
+        is_followed = is_due and self._needs_following()
         self.awaits_loss, self.is_pending = is_followed and self._is_usual, is_followed or bool(self._taps)
         outer, _running.job = _running.job, self
         try:
@@ -148,6 +155,11 @@ class _Job:
         if self.is_pending:
             self.settle(is_last=True)
         return result
+
+    def _needs_following(self) -> bool:
+        if IS_ON_TORCH and getattr(self.model, "jit_compile", False) is True:
+            return False
+        return not self._is_graph or holds_users_code(self.model) or _has_own_loss(self.model)
 
     def _prepare(self, trace: Trace, arguments: dict[str, Any], patches: Patches) -> None:
         x, y, held_out = arguments.get("x"), arguments.get("y"), arguments.get("validation_data")
@@ -222,10 +234,10 @@ class _Job:
         sizes = [[number(axis.size) for axis in x.axes[1:]] for x in reads]
         return not reads or any(None in each or prod(filter(None, each)) >= size for each in sizes)
 
-    def compare(self, prediction: object, target: object) -> None:
+    def compare(self, trace: Trace, prediction: object, target: object) -> None:
         """Put the followed model's output before its loss."""
-        self.awaits_loss = False
-        if (trace := open_trace()) is not None and trace.labels.get(prediction) is not None:
+        self.awaits_loss = IS_ON_TORCH and not is_eager(prediction)
+        if trace.is_open and trace.labels.get(prediction) is not None:
             with guarded():
                 passed_on = Thing("KerasModel", self._site, {"steps": [], "loss_name": _loss_name(self.model)})
                 trace.apply("KerasModel.evaluate", (passed_on, prediction, target), {}, self._site)
@@ -237,6 +249,7 @@ class _Job:
         with guarded():
             for tap in self._taps:
                 self._drain(trace, tap, is_last)
+        self.awaits_loss = False
         self.is_pending = any(tap.room > 0 for tap in self._taps)
         if not trace.depth:
             trace.close(error)

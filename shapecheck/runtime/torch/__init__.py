@@ -7,12 +7,13 @@ import torch
 from torch.optim.optimizer import register_optimizer_step_post_hook
 
 from shapecheck.runtime import state
+from shapecheck.runtime.faults import guarded
 from shapecheck.runtime.patches import Function, Patches
 from shapecheck.runtime.torch import layers, loaders, modules, transforms
 from shapecheck.runtime.torch.modules import examine_crash
-from shapecheck.runtime.torch.operations import listen
+from shapecheck.runtime.torch.operations import hearing, listen
 
-__all__ = ["examine_crash", "install", "listen"]
+__all__ = ["examine_crash", "hearing", "install", "listen"]
 
 
 def install(patches: Patches) -> None:
@@ -26,10 +27,14 @@ def install(patches: Patches) -> None:
 
 def _hook_compile(original: Function) -> Function:
     def compile(model: Any = None, *args: Any, **kwargs: Any) -> Any:
-        if not isinstance(model, torch.nn.Module) and not torch.compiler.is_compiling():
-            transforms.note_compiled_function()
-        with state.paused():
+        if torch.compiler.is_compiling():
             return original(model, *args, **kwargs)
+        with state.paused():
+            compiled = original(model, *args, **kwargs)
+        if model is not None and compiled is not model and not isinstance(compiled, torch.nn.Module):
+            with guarded():
+                transforms.note_compiled(compiled)
+        return compiled
 
     return compile
 

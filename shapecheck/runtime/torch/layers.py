@@ -33,9 +33,12 @@ _LAYOUT_POSITIONS: dict[type[nn.Module], int] = {
 HAS_LAYOUT = tuple(_LAYOUT_POSITIONS)
 
 # The attributes that keep a constructor's argument under its own name.
-_SETTINGS = frozenset(
-    ["input_size", "hidden_size", "num_layers", "bidirectional", "proj_size", "embed_dim", "d_model", "in_features", "out_features", "num_embeddings", "embedding_dim", "in_channels", "out_channels", "kernel_size", "stride", "padding", "dilation", "output_size", "return_indices", "ceil_mode", "dim", "start_dim", "end_dim", "unflattened_size"]
-)
+_SETTINGS = {
+    *("input_size", "hidden_size", "num_layers", "bidirectional", "proj_size", "embed_dim", "d_model"),
+    *("in_features", "out_features", "num_embeddings", "embedding_dim", "in_channels", "out_channels"),
+    *("kernel_size", "stride", "padding", "dilation", "output_size", "return_indices", "ceil_mode"),
+    *("dim", "start_dim", "end_dim", "unflattened_size"),
+}
 
 
 def install(patches: Patches) -> None:

@@ -233,7 +233,7 @@ def label_last_batch(trace: Trace) -> None:
                 sized[0].claim(Role.BATCH, Weight.HINT, loader.site, "it has this DataLoader's batch size")
             continue
         if (size := tensor.shape[position]) not in samples:
-            axis = samples[size] = Axis(size).shuffled(object(), loader.site) if loader.shuffles else Axis(size)
+            axis = samples[size] = Axis(size).shuffled(None, loader.site) if loader.shuffles else Axis(size)
             claim_collated(axis, sample_rank if loader.collates_by_default else None, loader.shuffles, loader.site)
             if not axis.identity.claims:
                 axis.claim(Role.ROW, Weight.EVIDENCE, loader.site, "this DataLoader stacks consecutive rows there")

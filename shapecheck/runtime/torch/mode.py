@@ -45,7 +45,9 @@ class Mode(TorchFunctionMode):
 
     def attach(self) -> None:
         if not self._handling and self not in (modes := _stack()):
-            modes.insert(sum(isinstance(mode, DeviceContext) for mode in modes), self)  # that one must be lowest
+            # The default device insists on being lowest. `with torch.device(...)` is pushed and popped like any other.
+            is_default = bool(modes) and isinstance(modes[0], DeviceContext) and hasattr(modes[0], "old_device")
+            modes.insert(is_default, self)
             _restack(modes)
 
     def detach(self) -> None:

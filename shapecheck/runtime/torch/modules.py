@@ -120,7 +120,7 @@ def _follow_outermost(
         pairing.note_output(trace)
     if is_due:
         trace.review()
-    trace.listen(not transforms.has_compiled_functions)
+    trace.listen(not transforms.compiled_functions)
     return result
 
 

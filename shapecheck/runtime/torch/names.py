@@ -1,13 +1,16 @@
 """The name in the table of operations for a function that torch hands to a mode."""
 
+import re
 from functools import lru_cache
 from typing import Any
 
 from shapecheck.ops.table import TABLE
 
 # They give no tensor, and change none.
-_QUERIES = frozenset(
-    ["size", "dim", "ndimension", "numel", "nelement", "item", "tolist", "stride", "data_ptr", "element_size", "is_contiguous", "is_floating_point", "is_complex", "untyped_storage", "register_hook", "_set_grad_enabled", "numpy", "__array__", "__len__", "__bool__", "__int__", "__float__", "__index__", "__repr__", "__format__", "__hash__", "__set__", "__deepcopy__", "__reduce_ex__", "__contains__"]
+_QUERIES = re.compile(
+    r"size|dim|ndimension|numel|nelement|item|tolist|numpy|stride|data_ptr|element_size|is_\w+|untyped_storage|"
+    r"register_hook|_set_grad_enabled|_foreach\w+|_record_function.+|"
+    r"__(array|len|bool|int|float|index|repr|format|hash|set|deepcopy|reduce_ex|contains)__"
 )
 _VIEWS = frozenset({"T", "mT", "data", "real", "imag"})
 _INTERNAL = {
@@ -25,7 +28,7 @@ def name_of(function: Any) -> str | None:
         attribute = getattr(function.__self__, "__name__", "")
         return f"Tensor.{attribute}" if attribute in _VIEWS else None
     module = getattr(function, "__module__", None) or "torch"
-    if verb in _QUERIES or module == "torch.nn.init" or verb.startswith("_foreach"):
+    if _QUERIES.fullmatch(verb) or module == "torch.nn.init":
         return None
     if verb in _INTERNAL:
         return _INTERNAL[verb]

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import torch
@@ -31,8 +33,19 @@ def listen() -> None:
     thread = state.thread
     if state.sessions() and not (thread.idle or thread.in_keras or transforms.is_transforming()):
         trace = followed_trace()
-        if not transforms.has_compiled_functions or trace.depth:
+        if not transforms.compiled_functions or trace.depth:
             trace.listen(True)
+
+
+@contextmanager
+def hearing(trace: Trace) -> Iterator[None]:
+    """Follow the operations in the block, which another adapter knows to be the user's own."""
+    trace.listener = trace.listener or Follower(trace)
+    was_listening = trace.listen(not transforms.is_transforming())
+    try:
+        yield
+    finally:
+        trace.listen(was_listening)
 
 
 def followed_trace() -> Trace:

@@ -115,10 +115,10 @@ def _reads_all_of(trace: Trace, label: Tensor) -> bool:
     )
 
 
-def _stream(trace: Trace, given: _Input, purpose: str) -> Stream:
+def _stream(trace: Trace, given: _Input, purpose: str, site: Site) -> Stream:
     steps = any(isinstance(fact, LayerInput) and fact.layer.kind in _STEPPING for fact in trace.host.facts)
     stream = trace.evidence.stream(
-        trace, (given.key, purpose), given.site, given.model, trains=given.trains, only_proven=not steps
+        trace, (given.key, purpose), site, given.model, trains=given.trains, only_proven=not steps
     )
     stream.dealt_at = state.thread.batch.dealt_at if state.thread.batch and state.thread.batch.is_in(trace) else None
     return stream
@@ -129,7 +129,7 @@ def note_output(trace: Trace) -> None:
     given: _Input | None = trace.notes.get(_Input)
     if given and not given.trains and not given.is_fed and trace.evidence.training_of(given.model):
         given.is_fed = True
-        stream, axis = _stream(trace, given, "inputs"), _sample_axis(given.label)
+        stream, axis = _stream(trace, given, "inputs", given.site), _sample_axis(given.label)
         trace.evidence.feed(trace, stream, given.given.real, None, axis)
         if stream.wants_more:
             given.budget.waiting[given.key] = _Awaited(stream, axis)
@@ -151,7 +151,7 @@ def meet_target(trace: Trace, loss: Function, site: Site, operands: dict[int | s
     label = held.label or given.label
     axis, target = _sample_axis(label), operands[slot]
     if _are_paired(held.real, target, axis):
-        stream = _stream(trace, given, "pairs")
+        stream = _stream(trace, given, "pairs", site)
         trace.evidence.feed(trace, stream, held.real, target, axis)
         claim_roles(stream.accumulator.latest, label, given.site, axis)
         awaited = trace.notes[_Awaited] = _Awaited(stream, axis, (loss, site, slot))
@@ -167,7 +167,7 @@ def await_target(budget: Budget, key: Key, args: tuple[Any, ...], kwargs: dict[s
     """A step that is not followed, but whose values are wanted."""
     awaited, real = budget.waiting[key], _data_in(args, kwargs)
     awaited.stream.offers += 1
-    if real is None or not awaited.stream.wants_more or (awaited.loss and transforms.has_compiled_functions):
+    if real is None or not awaited.stream.wants_more or (awaited.loss and transforms.compiled_functions):
         del budget.waiting[key]
     elif awaited.loss is None:
         trace = current_trace()

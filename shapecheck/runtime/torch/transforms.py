@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from typing import Any, TypeVar
+from weakref import WeakSet
 
 import torch
 
@@ -15,7 +16,7 @@ _frames = _C._dynamo.eval_frame
 
 COMPILED = "compiled code was not followed; TORCH_COMPILE_DISABLE=1 runs it eagerly"
 
-has_compiled_functions = False
+compiled_functions: WeakSet[Callable[..., Any]] = WeakSet()
 
 
 def is_transforming() -> bool:
@@ -33,13 +34,10 @@ def is_compiled(module: torch.nn.Module) -> bool:
     return is_optimized or isinstance(module, torch.jit.ScriptModule)
 
 
-def note_compiled_function() -> None:
+def note_compiled(function: Callable[..., Any]) -> None:
     """A call of it cannot be seen coming, and would be compiled once more if operations were being heard."""
-    global has_compiled_functions
-    import torch._dynamo
-
     if not torch._dynamo.config.disable:
-        has_compiled_functions = True
+        compiled_functions.add(function)
         remark(COMPILED)
         if state.thread.trace is not None and not state.thread.trace.depth:
             state.thread.trace.listen(False)

@@ -1,0 +1,67 @@
+"""Each case under the watcher, in this process: the fault is found on a labelled statement, and its repair is clean."""
+
+import ast
+import json
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+
+CASES = Path(__file__).parents[1] / "cases"
+LABELS = {path.parent.name: json.loads(path.read_text()) for path in sorted(CASES.glob("*/case.json"))}
+LINTER_ONLY = {
+    "keras-gesture-pad": "the labels are classes, so no value ties one to its stroke",
+    "keras-vowel-sounds": "separate recordings do not overlap, so no value shows which axis is time",
+}
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning", "ignore::DeprecationWarning")
+
+
+def cases(twin):
+    for name, label in LABELS.items():
+        if (CASES / name / twin).is_dir() and (twin == "good" or name not in LINTER_ONLY):
+            yield pytest.param(name, marks=[pytest.mark.stacks] if "needs" in label else [])
+
+
+@pytest.fixture
+def watch_case(cli, run, tmp_path, monkeypatch):
+    def watch_case(name, twin):
+        shutil.copytree(CASES / name / twin, tmp_path, dirs_exist_ok=True)
+        shutil.copytree(CASES / "data", tmp_path / "data")
+        if "needs" in LABELS[name]:
+            status, _, err, findings = run({}, KERAS_BACKEND="tensorflow")
+        else:
+            monkeypatch.setattr(sys, "argv", list(sys.argv))
+            monkeypatch.setattr(sys, "path", list(sys.path))
+            monkeypatch.setitem(sys.modules, "__main__", sys.modules["__main__"])
+            status, _, err = cli("run", "--output-format", "json", "-o", "report.json", "main.py")
+            findings = json.loads((tmp_path / "report.json").read_text())
+            for path in tmp_path.glob("*.py"):
+                sys.modules.pop(path.stem, None)
+        assert "not followed" not in err
+        return status, [each for each in findings if each["severity"] != "info"], err
+
+    return watch_case
+
+
+def statement_at(path, line):
+    nodes = (node for node in ast.walk(ast.parse(path.read_text())) if isinstance(node, ast.stmt))
+    spans = (range(n.lineno, n.body[0].lineno if hasattr(n, "body") else n.end_lineno + 1) for n in nodes)
+    return max((span for span in spans if line in span), key=len, default=[line])
+
+
+@pytest.mark.parametrize("name", list(cases("bad")))
+def test_the_fault_is_found(watch_case, name):
+    status, findings, err = watch_case(name, "bad")
+    places = [where.rsplit(":", 1) for where in LABELS[name]["where"]]
+    lines = {(file, line) for file, n in places for line in statement_at(CASES / name / "bad" / file, int(n))}
+    assert status == 1, err
+    assert {each["rule"] for each in findings} == {LABELS[name]["rule"]}
+    assert lines & {(each["path"], each["line"]) for each in findings}
+
+
+@pytest.mark.parametrize("name", list(cases("good")))
+def test_the_correct_program_is_clean(watch_case, name):
+    status, findings, err = watch_case(name, "good")
+    assert (status, findings) == (0, []), err

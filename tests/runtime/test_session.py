@@ -1,0 +1,167 @@
+import gc
+import sys
+import threading
+import tracemalloc
+import warnings
+import weakref
+
+import pytest
+import torch
+from torch import nn
+from torch.utils.data.dataloader import _BaseDataLoaderIter
+
+import shapecheck
+from shapecheck import ShapeError, ShapeWarning, engine, watch
+from tests.runtime.models import Right, Wrong, line_of, loader, rules, strictly, tensors, train
+
+pytestmark = strictly
+
+
+def patched_things():
+    owners = nn.Module, nn.RNNBase, nn.MultiheadAttention, _BaseDataLoaderIter, torch.utils.data.DataLoader
+    hooks = sys.modules["torch.optim.optimizer"]._global_optimizer_post_hooks
+    return [dict(vars(owner)) for owner in owners], torch.compile, list(sys.meta_path), dict(hooks), sys.getprofile()
+
+
+def test_an_error_is_raised_before_the_first_update():
+    model = Wrong()
+    before = model.head.weight.clone()
+    with pytest.raises(ShapeError) as caught, watch() as report:
+        train(model, loader())
+    assert report.errors == [caught.value.finding]
+    assert isinstance(caught.value, ValueError)
+    assert torch.equal(model.head.weight, before)
+
+
+def test_warning_instead_warns_once_and_goes_on():
+    with pytest.warns(ShapeWarning) as caught, watch(on_error="warn") as report:
+        train(Wrong(), loader(), epochs=3)
+    assert [each.message.finding.rule for each in caught] == rules(report) == ["batch-as-time"]
+    assert caught[0].lineno == report.findings[0].location.line
+
+
+def test_a_clean_report_says_what_it_established():
+    with watch(horizon=1) as report:
+        train(Right(), loader())
+    assert str(report) == "No findings. 1 layer checked; window 5, horizon 1"
+
+
+def test_the_report_can_be_read_during_the_watch():
+    with pytest.warns(ShapeWarning), watch() as report:
+        nn.GRU(6, 4)(torch.randn(32, 5, 6))
+        assert rules(report) == ["implicit-batch-first"]
+
+
+def test_a_later_step_settles_an_undecided_layer():
+    with watch() as report:
+        lstm = nn.LSTM(6, 4)
+        lstm(torch.randn(5, 32, 6))
+        for x, _ in loader():
+            lstm(x.transpose(0, 1))
+    assert rules(report) == []
+
+
+def test_the_configuration_applies(write):
+    folder = write({"pyproject.toml": "[tool.shapecheck]\nhorizon = 1\nignore = ['batch-as-time']\n"})
+    code = "with watch() as report:\n    train(Wrong(), loader())\n    train(Right(), loader(offset=2))"
+    (folder / "main.py").write_text(code)
+    with pytest.raises(ShapeError, match="target-gap"):
+        exec(compile(code, str(folder / "main.py"), "exec"), dict(globals()))
+
+
+def test_a_comment_silences_a_finding():
+    with watch() as report:
+        lstm = nn.LSTM(6, 8)  # shapecheck: ignore[batch-as-time]
+        lstm(next(iter(loader()))[0])
+    assert rules(report) == []
+
+
+def test_every_patch_is_undone_when_nested_and_after_an_exception():
+    train(Right(), loader())
+    before = patched_things()
+    with pytest.raises(KeyError), watch() as outer:
+        with pytest.raises(ShapeError), watch() as inner:
+            train(Wrong(), loader())
+        assert patched_things() != before
+        Right()(next(iter(loader()))[0])
+        raise KeyError
+    assert patched_things() == before
+    assert rules(inner) == rules(outer) == ["batch-as-time"]
+
+
+def test_threads_with_watches_of_their_own():
+    before, reports, together = patched_things(), {}, threading.Barrier(2)
+
+    def work(kind):
+        try:
+            with watch() as reports[kind]:
+                together.wait()
+                train(kind(), loader())
+        except ShapeError:
+            pass
+
+    threads = [threading.Thread(target=work, args=(kind,)) for kind in (Right, Wrong)]
+    for action in "start", "join":
+        for thread in threads:
+            getattr(thread, action)()
+    assert (rules(reports[Right]), rules(reports[Wrong])) == ([], ["batch-as-time"])
+    assert patched_things() == before
+
+
+def test_another_threads_error_is_raised_when_the_block_ends():
+    finished = []
+    with pytest.raises(ShapeError, match="batch-as-time"), watch():
+        thread = threading.Thread(target=lambda: finished.append(train(Wrong(), loader())))
+        thread.start()
+        thread.join()
+    assert finished
+
+
+def test_a_fault_of_ours_does_not_stop_training(monkeypatch):
+    monkeypatch.setattr(engine, "judge", lambda facts: 1 / 0)
+    with pytest.warns(RuntimeWarning, match="a fault of its own"), watch() as report:
+        train(Right(), loader())
+    assert "ZeroDivisionError" in report.failures[0]
+
+
+def test_a_model_built_before_the_watch_is_found_in_the_source():
+    model = Wrong()
+    with pytest.raises(ShapeError) as caught, watch():
+        train(model, loader())
+    assert line_of(caught.value.finding) == "self.lstm = nn.LSTM(6, 8)"
+
+
+def test_check_independence_is_not_watched():
+    with watch() as report:
+        shapecheck.check_independence(Right(), tensors()[0])
+    assert report.judgement.layers == ()
+
+
+def test_no_tensor_is_kept_alive():
+    model = Right()
+    with watch():
+        x, y = tensors()
+        references = [weakref.ref(each) for each in (x, y, x.untyped_storage())]
+        train(model, [(x, y)])
+        del x, y
+        gc.collect()
+        assert [reference() for reference in references] == [None] * 3
+
+
+def test_memory_stays_flat_while_shapes_and_models_change():
+    linear = nn.Linear(2, 2)
+    step = shapecheck.checked(x="batch time 2")(lambda x: nn.ReLU()(linear(x)))
+
+    def used_after(start, stop):
+        for count in range(start, stop):
+            step(torch.empty(1 + count % 97, 1 + count // 97, 2))
+        gc.collect()
+        return tracemalloc.get_traced_memory()[0]
+
+    with warnings.catch_warnings(action="error"), watch(), torch.no_grad():
+        used_after(0, 300)
+        tracemalloc.start()
+        try:
+            assert -used_after(300, 400) + used_after(400, 2400) < 8_000
+        finally:
+            tracemalloc.stop()
