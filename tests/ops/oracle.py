@@ -133,7 +133,8 @@ class Comparison:
         if place is None or window is None or target is None or number(place.offset) is None:
             return
         if any(leaf.role() is Role.TIME for leaf in leaves(x.axes[1:])):
-            window, target = window[len(window) // 2], target[len(window) // 2]
+            middle = min(len(window), len(target)) // 2
+            window, target = window[middle], target[middle]
         (name,) = self.sources
         (rows, *columns), (target_rows, *target_columns) = coordinates(window, name), coordinates(target, name)
         offset = target_rows.min() - rows.max()
@@ -206,8 +207,9 @@ class Comparison:
         elif index_view(x):
             self.positions(x.view, NUMBER_LINE, axes, values, bound, among=np.ones(shape, bool))
         elif codes is not None:
-            lagged = x.view and x.view.columns and any(column.lead != 0 for column in x.view.columns.known)
-            if not lagged:  # else rows run along the columns too, and the view says how
+            columns = x.view.columns.known if x.view and x.view.columns else ()
+            # Rows run along shifted or added columns too, and only the view says how.
+            if all(column.lead == 0 and isinstance(column.key, tuple) for column in columns):
                 self.moved_identities(axes, codes)
             self.moved_view(x.view, axes, codes, bound)
         elif not x.fixed and not (abs(values) < NOISE).all():

@@ -15,7 +15,7 @@ DROPPED = names_in_groups(
         "KerasModel: fit_generator evaluate_generator predict_generator",
         "keras.backend: expand_dims int_shape max mean min permute_dimensions reshape sum",
         "keras.layers: CuDNNGRU CuDNNLSTM",
-        "tensorflow: ceil div erf expm1 log log1p logical_xor reciprocal rsqrt",
+        "tensorflow: ceil erf expm1 log log1p logical_xor reciprocal rsqrt",
     ]
 )
 # These exist, but need a GPU, a compiler, a process group or an optional reader to run.
