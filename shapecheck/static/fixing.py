@@ -137,11 +137,15 @@ def _overlap(edits: list[Edit]) -> bool:
 
 def _is_better(after: Result, before: Result, fixed: Sequence[Finding], edits: Mapping[str, list[Edit]]) -> bool:
     """Whether all that is left was there before, and is not among the `fixed`. Advice may be new."""
+    reflowing = {
+        path: [edit for edit in some if "\n" in edit.text or edit.location.end_line != edit.location.line]
+        for path, some in edits.items()
+    }
 
     def moved(place: Location) -> int:
         earlier = (
             (text, at)
-            for at, text in edits.get(place.path, ())
+            for at, text in reflowing.get(place.path, ())
             if at.cell == place.cell and (at.end_line or 0, at.end_column or 0) <= (place.line, place.column)
         )
         return place.line + sum(text.count("\n") - ((at.end_line or 0) - at.line) for text, at in earlier)

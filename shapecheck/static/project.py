@@ -6,6 +6,7 @@ import os
 import sys
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import cache
 from typing import TYPE_CHECKING
 
 from shapecheck.sources import SourceError, read_bytes
@@ -23,6 +24,8 @@ LIBRARIES = frozenset(
     "torch torchtext tqdm".split()
 )
 _KEPT_FILES = 150  # trees are large, and neighbouring entries need the same few
+
+_folder_of = cache(os.path.dirname)
 
 
 class Project:
@@ -84,7 +87,7 @@ class Project:
 
     def resolve(self, importer_path: str, module: str, level: int) -> str | None:
         """The module's file, or the folder of a namespace package; None if it is not the project's."""
-        lookup = os.path.dirname(importer_path), module, level
+        lookup = _folder_of(importer_path), module, level
         self.lookups_used.add(lookup)
         return self.answer(lookup)
 
@@ -112,7 +115,9 @@ class Project:
             bases = [] if self._is_package(folder) else [folder]
         elif parts[0] == os.path.basename(self.root):
             bases = [*bases, os.path.dirname(self.root)]
-        found = [path for base in bases if (path := self._find(base, parts))]
+        heads = parts[0], f"{parts[0]}.py"
+        holders = [base for base in bases if not self._listing(base).isdisjoint(heads)]
+        found = [path for base in holders if (path := self._find(base, parts))]
         # As in Python, a bare folder counts only if no base has a real module of that name.
         return next((path for path in found if path.endswith(".py")), found[0] if found else None)
 

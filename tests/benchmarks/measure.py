@@ -75,6 +75,8 @@ class Bench(NamedTuple):
             "PEERS_SITE": str(next(self.peers.glob("lib/python*/site-packages"))),
         }
         environment.pop("PYTHONDONTWRITEBYTECODE", None)
+        with suppress(OSError):  # on Linux a child starts out with its parent's peak of memory
+            Path("/proc/self/clear_refs").write_text("5")
         samples = [0.0]
         with tempfile.TemporaryFile("w+") as output:
             start = time.perf_counter()
