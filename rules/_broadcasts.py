@@ -5,7 +5,7 @@ from itertools import zip_longest
 from shapecheck.core.axes import Axis, Role, Weight
 from shapecheck.core.facts import Compared, LayerInput
 from shapecheck.core.layers import Kind
-from shapecheck.core.sizes import differ, number
+from shapecheck.core.sizes import differ, number, resolve
 from shapecheck.core.tensors import upstream
 
 
@@ -13,12 +13,11 @@ def is_many(axis: Axis | None) -> bool:
     """Whether the axis is known to be longer than 1."""
     if axis is None:
         return False
-    size = number(axis.size)
-    return (
-        size > 1
-        if size is not None
-        else axis.role(Weight.DEFAULT) in (Role.BATCH, Role.TIME, Role.ROW) or axis.start != 0
-    )
+    size = resolve(axis.size)
+    if isinstance(size, int):
+        return size > 1
+    is_multiple = min(size.terms.values()) > 1
+    return is_multiple or axis.role(Weight.DEFAULT) in (Role.BATCH, Role.TIME, Role.ROW) or axis.start != 0
 
 
 def stretched(fact: Compared) -> tuple[bool, bool]:

@@ -6,7 +6,7 @@ from shapecheck.core.facts import (
 from shapecheck.core.findings import Finding, Note, Severity
 from shapecheck.core.judgement import Outcome
 from shapecheck.core.layers import Layout
-from shapecheck.core.layout import layer_outcome
+from shapecheck.core.layout import is_doubtful, layer_outcome
 from shapecheck.core.rule import Rule
 from shapecheck.core.sizes import number
 from shapecheck_rules._wording import counted, expectation, received
@@ -40,4 +40,4 @@ def layout_left_out(fact: LayerBuilt) -> Iterator[Finding]:
         notes=notes,
         help="pass batch_first=True if axis 0 is the batch, or batch_first=False if it is time",
     )
-    yield finding if fact.strict else finding._replace(unless_settled=finding.location)
+    yield finding if fact.strict or is_doubtful(layer) else finding._replace(unless_settled=finding.location)

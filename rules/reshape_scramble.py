@@ -21,15 +21,18 @@ def axes_named_out_of_order(fact: Scrambled) -> Iterator[Finding]:
     long = [
         axis
         for axis in displaced
-        if is_many(axis) or (axis in fact.named and fact.order and axis.role() is not Role.LAYER)
+        if is_many(axis) or axis.long or (axis in fact.named and axis.role() is not Role.LAYER)
     ]
-    meant = [axis for axis in long if axis.role(Weight.DEFAULT) not in (None, Role.FEATURE)]
+    meant = [axis for axis in long if axis.role(Weight.DEFAULT) not in (None, Role.FEATURE) or axis.long]
     learned = len({axis.identity.part_of for axis in long}) == 1 and long[0].identity.part_of is not None
     if x.fixed or len(long) < 2 or not _crosses(long, fact) or (learned and not meant) or not (meant or fact.named):
         return
     sized = all(number(axis.size) is not None for axis in long) and any(axis.role() for axis in meant)
     proven = (
-        bool(fact.named or sized) and bool(meant or x.trail or x.guessed) and not is_assumed(*(a.size for a in long))
+        bool(fact.named or sized)
+        and bool(meant or x.trail or x.guessed)
+        and all(axis in fact.named or number(axis.size) or axis.role(Weight.USE) for axis in long)
+        and not is_assumed(*(a.size for a in long))
     )
     verb = "permute" if x.library in ("torch", "") else "transpose"
     if fact.order:

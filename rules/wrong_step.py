@@ -19,7 +19,11 @@ def not_the_last_step(fact: StepPicked) -> Iterator[Finding]:
     axis = fact.x.axes[fact.position]
     claim = axis.reading(ignoring=fact, at_least=Weight.USE)
     if claim is not None and claim.role is Role.BATCH:
-        yield _sample(fact, because(fact.position, claim))
+        # A convolution that runs over the frames of one clip takes them for its batch, which proves nothing.
+        beside_one = fact.position < 2 and fact.x.axes[1 - fact.position].is_unit
+        by_its_layer = fact.source is not None and claim.by is fact.source.layer
+        if claim.weight is Weight.EVIDENCE or by_its_layer or not beside_one:
+            yield _sample(fact, because(fact.position, claim))
     elif claim is not None and claim.role is Role.LAYER:
         yield from _inner_layer(fact)
     elif axis.identity.padded_at is not None:

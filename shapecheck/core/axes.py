@@ -75,7 +75,7 @@ class Shuffle(NamedTuple):
 class Axis:
     """One axis of an array. A merged axis keeps its `factors` in memory order."""
 
-    __slots__ = ("_length", "factors", "identity", "shuffle", "size", "start")
+    __slots__ = ("_length", "factors", "identity", "long", "shuffle", "size", "start")
 
     def __init__(
         self,
@@ -90,6 +90,7 @@ class Axis:
         self.factors = factors
         self.shuffle = shuffle
         self.start = start  # where slicing has moved its first position to
+        self.long = False  # a small kernel slid along it, so it is hardly of size 1
         self._length: Form | None = None
 
     @property

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from shapecheck.core.axes import Role
 
 _NAMES = {
-    Role.BATCH: r"b|bs|bsz|bz|n_?batch|(mini_?)?batch(_?(size|sz|dim))?|(n_|num_)?samples",
+    Role.BATCH: r"b|bs|bsz|bz|n_?batch|(mini_?)?batch(_?(sz|dim))?|\w*batch_?size\w*|(n_|num_)?samples",
     Role.TIME: r"t|(n_|num_)?(time_?)?steps?|time|(max_|src_|tgt_)?seq(uence)?(_?(len|length|size))?|"
     r"(src|tgt|max)_len|window(_?(size|len|length))?|look_?back|(n_|num_)?frames",
     Role.FEATURE: r"(n_|num_|in_)?(features?|feats?|channels?)(_?(dim|size))?|d_model|"

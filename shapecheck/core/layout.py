@@ -13,6 +13,7 @@ class Reading(NamedTuple):
     position: int = 0  # the axis that `claim` is about
     claim: Claim | None = None
     proven: bool = False
+    doubtful: bool = False  # it reads what look like samples as steps, which consecutive rows may well be
 
 
 def read_layout(fact: LayerInput) -> Reading:
@@ -49,8 +50,8 @@ def read_layout(fact: LayerInput) -> Reading:
                 return Reading(Outcome.WRONG, position, claim, True)
             if claim.role is Role.TIME and claim.weight is Weight.INTENT and not batch.is_unit:
                 return Reading(Outcome.WRONG, position, claim)
-            if claim.role is Role.BATCH and claim.weight is Weight.EVIDENCE:
-                return Reading(Outcome.UNDECIDED)
+            if claim.role is Role.BATCH and claim.weight in (Weight.EVIDENCE, Weight.HINT) and not time.is_unit:
+                return Reading(Outcome.UNDECIDED, doubtful=True)
     if support == Weight.EVIDENCE:
         return Reading(Outcome.RIGHT)
     arranged = time.identity.moved or batch.identity.moved or time.is_unit or batch.is_unit
@@ -78,4 +79,10 @@ def _is_unambiguous(axis: Axis, claim: Claim) -> bool:
 
 def layer_outcome(layer: Layer) -> Outcome:
     outcomes = {read_layout(fact).outcome for fact in layer.inputs}
-    return Outcome.WRONG if Outcome.WRONG in outcomes else max(outcomes, default=Outcome.UNDECIDED)
+    if Outcome.WRONG in outcomes:
+        return Outcome.WRONG
+    return Outcome.UNDECIDED if is_doubtful(layer) else max(outcomes, default=Outcome.UNDECIDED)
+
+
+def is_doubtful(layer: Layer) -> bool:
+    return layer.layout is Layout.OMITTED and any(read_layout(fact).doubtful for fact in layer.inputs)

@@ -203,7 +203,8 @@ def sign(size: Size) -> int | None:
     if isinstance(size, int):
         return (size > 0) - (size < 0)
     signs = {1 if factor > 0 else -1 for monomial, factor in size.terms.items() if monomial}
-    return signs.pop() if len(signs) == 1 else None
+    counts_down = size.terms.get((), 0) > 0 and any(each.counts for each in symbols(size))
+    return signs.pop() if len(signs) == 1 and not (counts_down and -1 in signs) else None
 
 
 def split_off(size: Size, variable: Symbol) -> tuple[Size, Size] | None:

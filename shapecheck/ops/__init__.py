@@ -23,4 +23,4 @@ from shapecheck.ops.arrays import (
 from shapecheck.ops.keras import layers as keras_layers
 from shapecheck.ops.keras import models, pipelines
 from shapecheck.ops.tables import frames, sklearn
-from shapecheck.ops.torch import attention, layers, loading, losses, recurrent, text
+from shapecheck.ops.torch import attention, containers, layers, loading, losses, pretrained, recurrent, text

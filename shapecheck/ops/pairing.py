@@ -97,7 +97,7 @@ def pair_targets(call: Call, inputs: Iterable[Tensor], y: Tensor, proven: bool =
     is_sequence = number(place.length) != 1
     if is_sequence and ((same(place.length, place.window) and offset <= 0) or offset < 0):
         return  # the input shifted or reconstructed, or a decoder's warm-up
-    if offset < 0 and (window is None or offset <= -window) and not same(place.offset, 1 - place.window):
+    if offset < 0 and (window is None or offset <= -window):
         return
     window_cut, target_cut = _deciding_cut(x.own_view(), place.dimension), _deciding_cut(y.view, place.dimension)
     notes = [Note(window_cut.site, "the window is cut here")] if window_cut else []

@@ -84,6 +84,7 @@ class Many:
     element: Value
     axis: Axis
     index: Symbol
+    array: Tensor | None = None  # the same list as a series, once windows are cut from it
 
 
 @dataclass(slots=True, eq=False)

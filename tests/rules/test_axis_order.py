@@ -104,6 +104,40 @@ PROGRAMS = {
         ["self.gru = nn.GRU(n, width, batch_first=True)"],
         ["b, c, t = x.shape", "return self.gru(x.view(b, t, c))  # error: reshape-scramble"],
     ),
+    "channels named last after a convolution": library(
+        ["self.conv = nn.Conv1d(n, 16, 3)", "self.gru = nn.GRU(16, 8, batch_first=True)"],
+        ["return self.gru(self.conv(x).view(len(x), -1, 16))  # warning: reshape-scramble"],
+    ),
+    "features from a pretrained model": """
+        from torchvision import models
+        from transformers import BertModel
+        trunk = nn.Sequential(*list(models.resnet18().children())[:-1])
+        nn.GRU(9, 4)(trunk(unknown()).flatten(2).transpose(1, 2))  # error: batch-as-time
+        nn.GRU(9, 4)(BertModel.from_pretrained("any")(unknown())[0])  # error: batch-as-time
+    """,
+    "one step for each of a loader's samples": """
+        for x in DataLoader(torch.tensor(windows), 16):
+            nn.GRU(15, 4)(x.view(-1, 1, 15))  # warning: implicit-batch-first
+    """,
+    "the frames of one clip": """
+        frames = nn.Conv2d(3, 4, 8)(torch.rand(1, 6, 3, 8, 8).squeeze(0))
+        nn.Linear(4, 1)(nn.GRU(4, 4, batch_first=True)(frames.view(1, 6, 4))[0][:, -1])
+    """,
+    "steps cut apart and stacked in front": "nn.GRU(3, 4)(torch.stack(xb[:, :, 0].chunk(5, 1)).expand(-1, -1, 3))",
+    "a leading axis that may have size 1": """
+        x = unknown()
+        keras.Sequential([layers.GRU(4)]).predict(x.reshape(len(x[0]), 10, 5))
+    """,
+    "heads that were never moved": library(
+        ["self.gru = nn.GRU(n, width, batch_first=True)", "self.heads, self.part = unknown()"],
+        [
+            "out = self.gru(x)[0]",
+            "b, t, _ = out.shape",
+            "out.view(b, t, self.heads, self.part)",
+            "out.view(b, self.heads, t, self.part)  # error: reshape-scramble",
+            "out.view(b * self.heads, -1, self.part)  # error: reshape-scramble",
+        ],
+    ),
     "neighbouring steps joined on purpose": library(
         ["self.gru = nn.GRU(n, width, batch_first=True)"],
         ["b, t, c = x.shape", "return self.gru(x.view(b, t // 2, c * 2))"],

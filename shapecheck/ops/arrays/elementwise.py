@@ -32,6 +32,8 @@ def rescale(call: Call) -> Value:
     if is_size(value) or isinstance(value, float):
         return symbol()
     x = to_array(call, value)
+    if any(isinstance(bound, Tensor) and bound.rank >= x.rank > 0 for bound in call.args[1:]):
+        raise Lost("the bounds are arrays")
     return x.computed(x.axes) if index_view(x) else x.rearranged(x.axes)
 
 
@@ -111,7 +113,8 @@ _MASKING = frozenset([*_COMPARISONS.split(), *_LOGIC.split(), "and", "or", "xor"
     "numpy|keras.ops: power",
     "tensorflow: pow",
     "torch|Tensor: sub mul div",
-    f"torch|Tensor: {_COMPARISONS} rsub",
+    f"torch|Tensor: {_COMPARISONS}",
+    "torch: rsub",
     f"numpy|keras.ops|tensorflow: {_LOGIC}",
     "torch|Tensor: logical_and logical_or logical_xor",
     "Tensor: add_ sub_ mul_ div_ pow_",
@@ -133,6 +136,8 @@ def combine(call: Call) -> Value:
         result = _combine_with_scalar(verb if verb != "sub" else "rsub", right, left)
     else:
         raise Lost("neither operand is known to be an array")
+    if call.verb.endswith("_") and not call.verb.endswith("__") and isinstance(left, Tensor) and index_view(left):
+        left.view = result.view
     if verb in _MASKING or verb in ("maximum", "minimum"):
         result.mask, result.view = verb in _MASKING, None
     return result
@@ -179,6 +184,8 @@ def _combine_arrays(call: Call, verb: str, left: Tensor, right: Tensor) -> Tenso
     result = broadcast(left, right)
     if left.library == right.library == "pandas" and left.rank == right.rank > 0:
         ours, theirs = left.axes[0], right.axes[0]
+        if left.rank == 2 and left.axes[1] is not right.axes[1]:
+            return result.computed((ours.resized(None), result.axes[1].resized(None)))
         if not same(ours.start, theirs.start) or not same(ours.size, theirs.size):  # aligned by index, not position
             return result.computed((ours.resized(None), *result.axes[1:]))
     first, second = index_view(left), index_view(right)

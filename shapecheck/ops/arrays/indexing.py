@@ -1,6 +1,7 @@
 """Reading from an array with square brackets."""
 
-from shapecheck.core.axes import Axis, Identity, Role
+from shapecheck.core.axes import Axis, Identity, Role, Weight
+from shapecheck.core.declarations import role_named
 from shapecheck.core.facts import OverIndexed
 from shapecheck.core.sizes import (
     Size,
@@ -21,7 +22,7 @@ from shapecheck.ops.arrays.joining import ITEM_RANK, to_array
 from shapecheck.ops.arrays.lag_tables import as_columns, table_values
 from shapecheck.ops.arrays.ordering import flipped
 from shapecheck.ops.arrays.steps import note_pick
-from shapecheck.ops.arrays.views import NUMBER_LINE, index_view, narrowed, rewalked
+from shapecheck.ops.arrays.views import NUMBER_LINE, index_view, indices, narrowed, rewalked
 from shapecheck.ops.arrays.windows import mark_windows
 from shapecheck.ops.call import MAX_RANK, Call, Lost, as_size, as_tensor, narrow, refit
 from shapecheck.ops.table import op
@@ -36,6 +37,8 @@ def spelled_out(call: Call, x: Tensor, key: Value) -> list[Value]:
     """One key for each axis of `x`, and None for each new one."""
     keys = [narrow(each) for each in (key if type(key) is tuple else (key,))]
     keys = [each.tensor or each if isinstance(each, Unknown) else each for each in keys]
+    if any(isinstance(each, Tensor) and each.mask and (each.guessed or not each.axes) for each in keys):
+        raise Lost("the rank of the mask is not known")
     used = sum(
         each.rank if isinstance(each, Tensor) and each.mask else 1
         for each in keys
@@ -103,7 +106,7 @@ def getitem(call: Call) -> Value:
 
 def indexed(call: Call, x: Tensor, key: Value) -> Value:
     keys = spelled_out(call, x, key)
-    view: View | None = x.own_view()
+    view: View | None = _indexable_view(x, keys)
     axes: list[Axis] = []
     picks: list[tuple[int, Size]] = []
     gathers: list[tuple[int, Axis, Tensor]] = []
@@ -122,7 +125,7 @@ def indexed(call: Call, x: Tensor, key: Value) -> Value:
         elif isinstance(each, slice):
             start, count, stride = bounds(axis.size, each)
             view = _cut(call, narrowed(view, axis, start, count, stride), axis, None)
-            axes.append(_sliced(x, axis, start, count))
+            axes.append(_hinted(call, _sliced(x, axis, start, count), start))
         elif _is_scalar(each, axis):
             index = scalar_index(each)
             picks.append((position, index))
@@ -141,6 +144,7 @@ def indexed(call: Call, x: Tensor, key: Value) -> Value:
         raise Lost("the array has too many axes")
     result = x.rearranged(axes)
     result.view = view
+    result.library = "numpy" if x.library == "pandas" and not axes else x.library
     for each in reversed_positions if not gathers else ():
         result = flipped(result, each)
     if gathers and not all(selector.fixed for _, _, selector in gathers):
@@ -148,6 +152,17 @@ def indexed(call: Call, x: Tensor, key: Value) -> Value:
     if not axes and not x.guessed and index_view(result):
         return scalar_index(result)
     return note_pick(call, x, *picks[0], result) if len(picks) == 1 and not gathers else result
+
+
+def _indexable_view(x: Tensor, keys: list[Value]) -> View:
+    """The view of `x`. If it does not reach an axis that is cut, such as a merged one, `x` becomes a source."""
+    walks = x.own_view().walks
+    cut = [
+        axis for axis, key in zip(x.axes, (key for key in keys if key is not None), strict=False) if not is_whole(key)
+    ]
+    if any(axis.identity not in walks and not axis.is_unit for axis in cut):
+        x.view = None
+    return x.own_view()
 
 
 def _written(key: Value) -> list[Value]:
@@ -168,6 +183,14 @@ def _cut(call: Call, view: View | None, axis: Axis, place: int | None, slack: in
     return view._replace(cuts=(*view.cuts[-3:], Cut(call.site, walk.dimension, place, slack)))
 
 
+def _hinted(call: Call, axis: Axis, start: Size) -> Axis:
+    """Slices that are `batch_size` long, one after the other, are mini-batches."""
+    named = lone_symbol(axis.size)
+    if named and named in symbols(start) and role_named(named.name) is Role.BATCH:
+        axis.claim(Role.BATCH, Weight.HINT, call.site, f"it is cut into pieces of {named.name}")
+    return axis
+
+
 def _sliced(x: Tensor, axis: Axis, start: Size, count: Size) -> Axis:
     named = lone_symbol(count)
     if x.fixed and start == 0 and named and named.axis and not axis.identity.claims:
@@ -179,8 +202,10 @@ def _sliced(x: Tensor, axis: Axis, start: Size, count: Size) -> Axis:
 
 def _selector(call: Call, key: Value) -> Tensor:
     if isinstance(key, Items | Many | Thing | list | tuple):
-        selector = to_array(call, key)
         values = key.known if isinstance(key, Items) else key if isinstance(key, list | tuple) else ()
+        if len(values) == 1 and is_size(values[0]):
+            return indices(Axis(1), values[0], 1, call.library)
+        selector = to_array(call, key)
         selector.mask = any(isinstance(value, bool) for value in values)
         if selector.guessed and selector.rank == ITEM_RANK + 1:  # a list of unknown items holds positions
             return Tensor(selector.axes[:1], selector.library)
@@ -237,7 +262,9 @@ def _gather(
             made = list(mark_windows(call, axis, made[0], made[1], strides[0]) if strides[1] == 1 else made)
         for new, along in zip(made, selector.axes, strict=True):
             steps[new.identity] = positions.walks[along.identity].step if not along.is_unit else 0
-        view = _cut(call, narrowed(view, axis, first, symbol()), axis, None)
+        view = _cut(
+            call, narrowed(view, axis, first, 1 if made[0].is_unit and selector.rank == 1 else symbol()), axis, None
+        )
         view = rewalked(view, axis, steps)
     axes[place:place] = made
     return view

@@ -55,7 +55,7 @@ def stack_many(call: Call, many: Many, depth: int = 1) -> Tensor:
         if stride == 0 or renamed:
             continue
         leads = all(other.is_unit or other.role() is Role.FEATURE for other in axes[:position])
-        if axis.is_unit and stride == 1 and (axis.role() in (Role.BATCH, Role.TIME) or not leads):
+        if axis.is_unit and number(stride) == 1 and (axis.role() in (Role.BATCH, Role.TIME) or not leads):
             outer, axes[position] = (
                 Axis(outer.size, axis.identity, shuffle=axis.shuffle),
                 Axis(1),
@@ -71,7 +71,10 @@ def stack_many(call: Call, many: Many, depth: int = 1) -> Tensor:
     result = Tensor((outer, *axes), call.library or x.library, x.guessed, trail=x.trail)
     if x.view is not None:
         walks = {**x.view.walks, **{new: x.view.walks[old] for new, old in renamed.items() if old in x.view.walks}}
-        result.view = _along_loop(x.view._replace(walks=walks), many.index, outer)
+        result.view = view = _along_loop(x.view._replace(walks=walks), many.index, outer)
+        start = view.starts[view.walks[outer.identity].dimension] if view else 0
+        if outer.start == 0 and not renamed and any(each.counts for each in symbols(start)):
+            result.axes = (outer.resized(outer.size, start), *axes)  # rows picked one by one, from a moving start
     return result
 
 
@@ -178,10 +181,8 @@ def concatenated(call: Call, parts: Value, dim: Value) -> Tensor:
     arrays = [x for x in arrays if x.rank != 1 or number(x.axes[0].size) != 0] or arrays
     if not arrays:
         raise Lost("there is nothing to join")
-    if all(x.guessed for x in arrays):
-        position_in(arrays[0], dim)
-    arrays = _same_rank(arrays)
     position = position_in(min(arrays, key=lambda x: x.guessed), dim)
+    arrays = _same_rank(arrays)
     result = _common(arrays, position)
     if result.rank == 2 and position == 1:
         across = Axis(result.axes[1].size)

@@ -18,7 +18,9 @@ def permuted(x: Tensor, order: Sequence[int]) -> Tensor:
         raise Lost("the order does not name each axis once")
     if order and order[0] != 0:
         x.axes[order[0]].identity.moved = x.axes[0].identity.moved = True
-    return x.rearranged(x.axes[position] for position in order)
+    result = x.rearranged(x.axes[position] for position in order)
+    result.library = "numpy" if x.library == "pandas" and x.rank == 2 else x.library  # its columns are no longer across
+    return result
 
 
 @op("torch|Tensor|numpy|keras.ops: swapaxes", "torch|Tensor: swapdims", "Tensor: transpose_")
@@ -28,6 +30,8 @@ def swap(call: Call) -> Value:
     for dim in dims:
         position_in(x, dim)  # a guessed rank must be settled before either is counted from the end
     first, second = (position_in(x, dim) for dim in dims)
+    if x.guessed and 0 in (first, second) and 0 not in map(number, dims):
+        raise Lost("whether this moves the first axis depends on a rank that is not known")
     order = list(range(x.rank))
     order[first], order[second] = second, first
     return _in_place(call, permuted(x, order))

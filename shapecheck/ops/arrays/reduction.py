@@ -1,5 +1,7 @@
 """Operations that mix the values along an axis."""
 
+from dataclasses import replace
+
 from shapecheck.core.axes import Axis, Role, Weight
 from shapecheck.core.facts import Reduced
 from shapecheck.core.location import Site
@@ -17,6 +19,7 @@ _POOLING = ("mean", "sum", "max", "amax", "reduce_mean", "reduce_sum", "reduce_m
 def reduced(call: Call, x: Tensor, dims: Value, keep: bool | None) -> Tensor:
     if keep is None:
         raise Lost("keepdim is not known")
+    x = replace(x, library="numpy") if x.library == "pandas" and (dims is None or x.rank == 1) else x
     if dims is None:
         return Tensor(
             tuple(Axis(1) for _ in x.axes) if keep else (), x.library, keep and x.guessed, x.fixed, trail=x.trail
@@ -42,7 +45,8 @@ def reduced(call: Call, x: Tensor, dims: Value, keep: bool | None) -> Tensor:
 
 
 @op(
-    "numpy|torch|Tensor|keras.ops: sum mean prod amax amin argmax argmin any all logsumexp median std var",
+    "numpy|torch|Tensor|keras.ops: sum mean prod amax amin argmax argmin any all median std var",
+    "torch|Tensor|keras.ops: logsumexp",
     "numpy: nanmean nansum nanstd nanmax nanmin average",
     "numpy|keras.ops|keras.backend: max min",
     "keras.backend: sum mean",

@@ -65,6 +65,8 @@ def regroup(old: tuple[Axis, ...], sizes: list[Size], site: Site) -> Regrouping:
     named: tuple[Axis, ...] = ()
     if 1 in (len(rest), len(factors)) and rest and factors:
         parts = _become(factors, rest, site, splits)
+    elif not factors and rest == [None]:
+        parts = [Axis(1)]
     elif _is_skewed(factors, [sizes[position] for position in open_positions]):
         whole, parts = False, [Axis() for _ in rest]
     elif groups := _out_of_order(factors, rest, [sizes[position] for position in open_positions]):
@@ -83,10 +85,19 @@ def regroup(old: tuple[Axis, ...], sizes: list[Size], site: Site) -> Regrouping:
 
 def _split_heads(factors: list[Axis], size: Size | None, written: Size) -> bool:
     """Split the second factor if `size` is the first times a part of it, as in (batch * heads, head size)."""
-    if size is None or len(factors) < 2 or any(_names(written, leaf) for leaf in factors[1:]):
+    if (
+        size is None
+        or len(factors) < 2
+        or factors[-1].identity.part_of
+        or any(_names(written, leaf) for leaf in factors[1:])
+    ):
         return False
-    first, second = factors[:2]
+    first = factors[0]
     count = exact_quotient(resolve(size), resolve(first.size))
+    # Heads are a part of the features, also when time stands between them and the batch.
+    heads = any("head" in each.name.lower() for each in symbols(written))
+    place = 2 if heads and len(factors) == 3 and factors[2].role() is Role.FEATURE else 1
+    second = factors[place]
     claim = second.reading()
     is_learned = claim is not None and claim.role is Role.FEATURE and claim.by is not None
     if count is None or count == 1 or second.identity.part_of or not (is_learned or _names(written, first)):
@@ -94,8 +105,8 @@ def _split_heads(factors: list[Axis], size: Size | None, written: Size) -> bool:
     rest = exact_quotient(resolve(second.size), count)
     if rest is None and number(second.size) is not None:
         return False
-    parts = (count, symbol() if rest is None else rest)
-    factors[1:2] = [Axis(part, Identity(part, part_of=second.identity)) for part in parts]
+    parts = (exact_quotient(written, first.length) or count, symbol() if rest is None else rest)
+    factors[place : place + 1] = [Axis(part, Identity(part, part_of=second.identity)) for part in parts]
     return True
 
 
@@ -195,34 +206,41 @@ def _inherit_batch(merged: Axis, factors: list[Axis], site: Site) -> None:
 
 
 def _out_of_order(factors: list[Axis], wanted: list[Size | None], written: list[Size]) -> list[list[Axis]] | None:
-    """The factors that each size stands for, if the sizes are the old ones in another order."""
-    if not 2 <= len(factors) <= MAX_SEARCHED or not 2 <= len(wanted) <= len(factors):
+    """The factors that each size stands for, if the sizes are the old ones in another order.
+
+    A factor that is dealt out to several sizes is replaced by its parts in `factors`.
+    """
+    if not 2 <= len(factors) <= MAX_SEARCHED or len(wanted) < 2:
         return None
     # `T // 2` where T stood regroups neighbouring steps on purpose, whatever else it equals.
     first = {each.axis.identity for each in ancestry(written[0]) if each.axis}
-    if factors[0].identity in first and _owner(written[0]) is None:
+    if factors[0].identity in first and not _names(written[0], factors[0]):
         return None
     remaining = list(factors)
-    groups: list[list[Axis] | None] = [None] * len(wanted)
+    groups: list[list[Axis]] = [[] for _ in wanted]
     for count in (1, 2, 3):
         for position, size in enumerate(wanted):
-            if groups[position] is None and number(written[position]) != -1:
-                fitting = [list(group) for group in combinations(remaining, count) if _fits(size, list(group), factors)]
-                groups[position] = group = fitting[0] if fitting else None
-                if (
-                    group
-                    and count == 1
-                    and number(size) is not None
-                    and _owner(size) not in (None, *(leaf.identity for leaf in group))
-                ):
+            if not groups[position] and number(written[position]) != -1:
+                candidates = map(list, combinations(remaining, count))
+                groups[position] = group = next((group for group in candidates if _fits(size, group, factors)), [])
+                if len(group) == 1 and number(size) is not None and _owner(size) not in (None, group[0].identity):
                     return None  # the length of some other axis happens to be equal
-                remaining = [leaf for leaf in remaining if leaf not in (group or ())]
-    unmatched = [position for position, group in enumerate(groups) if group is None]
-    if len(unmatched) != bool(remaining):
+                remaining = [leaf for leaf in remaining if leaf not in group]
+
+    unmatched = [position for position, group in enumerate(groups) if not group]
+    sizes = [wanted[position] for position in unmatched]
+    is_named = any(_names(size, leaf) for size, group in zip(written, groups, strict=True) for leaf in group)
+    shares = [remaining] if len(unmatched) == 1 else [[leaf] for leaf in remaining]
+    if len(remaining) == 1 < len(unmatched) and is_named and remaining[0].role() is Role.FEATURE:
+        parts = [Axis(size, Identity(symbol(), part_of=remaining[0].identity)) for size in sizes]
+        place = factors.index(remaining[0])
+        factors[place : place + 1], shares = parts, [[part] for part in parts]
+    # A first axis that nothing is known of may have size 1, and is then simply being dropped.
+    is_anchored = is_named and (factors[0] not in remaining or factors[0].role() is not None)
+    if len(shares) != len(unmatched) or not all(shares) or (len(unmatched) > 1 and not is_anchored):
         return None
-    if unmatched:
-        size = wanted[unmatched[0]]
-        if size is not None and differ(size, product(leaf.size for leaf in remaining)):
+    for position, size, share in zip(unmatched, sizes, shares, strict=True):
+        if size is not None and differ(size, product(leaf.size for leaf in share)):
             return None
-        groups[unmatched[0]] = remaining
-    return [group or [] for group in groups]
+        groups[position] = share
+    return groups

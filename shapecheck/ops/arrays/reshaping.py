@@ -52,7 +52,8 @@ def reshaped(call: Call, x: Tensor, sizes: list[Size]) -> Tensor:
         for part in reversed(parts):
             strides[part.identity], stride = stride, stride * part.size
         result.view = rewalked(result.view, whole, strides)
-    if not grouping.whole:
+    walked = result.view.walks if result.view else {}
+    if not grouping.whole or any(leaf.identity not in walked and not leaf.is_unit for leaf in leaves(result.axes)):
         result.view = None
     if grouping.displaced:
         fact = Scrambled(call.site, x, result, grouping.displaced, _as_transpose(x, result), grouping.named)
@@ -71,7 +72,9 @@ def _with_unsure_rank(call: Call, x: Tensor, sizes: list[Size], grouping: Regrou
     axes = []
     for axis, size in zip(grouping.axes, sizes, strict=True):
         kept = [leaf for leaf in axis.factors if not is_guess(leaf)]
-        if len(kept) == len(axis.factors):
+        if number(size) == -1 and axis.is_unit:
+            axes.append(Axis())
+        elif len(kept) == len(axis.factors):
             axes.append(axis)
         elif len(kept) == 1 and kept[0].role() is not None and number(size) != -1:
             axes.append(kept[0].resized(size))

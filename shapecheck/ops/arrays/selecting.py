@@ -40,6 +40,8 @@ def index_select(call: Call) -> Value:
 
 def _as_positions(index: Value) -> Tensor:
     positions = as_tensor(index, 1)
+    if positions.rank != 1:
+        raise Lost("the index is not a vector")
     return Tensor(positions.axes, positions.library, view=positions.view)
 
 
@@ -98,7 +100,7 @@ def split(call: Call) -> Value:
             marks = [part * (total // given) + min(part, total % given) for part in range(min(given, MAX_PIECES) + 1)]
         if len(marks) <= MAX_PIECES:
             return tuple(starmap(piece, pairwise(marks)))
-        width, count = symbol(), symbol()
+        width, count = symbol(), as_size(None)
     else:
         width, count = (how, floor_divide(size, how)) if by_width else (floor_divide(size, how), how)
     index = counter(Axis(count))

@@ -114,7 +114,7 @@ def random_integers(call: Call) -> Value:
         result = shaped(call, sizes)
         result.library = call.library or "numpy"
         return result
-    result = indices(axis_of(as_size(sizes[0]), call.site), 0, symbol(), call.library or "numpy")
+    result = indices(axis_of(as_size(sizes[0]), call.site), symbol(), symbol(), call.library or "numpy")
     result.fixed = False
     return result
 

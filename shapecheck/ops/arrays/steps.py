@@ -28,6 +28,7 @@ def note_pick(call: Call, x: Tensor, position: int, index: Size, result: Tensor)
     is_last = same(index, axis.size - 1) and (isinstance(index, Form) or not axis.identity.walked)
     known = -1 if is_last else number(index)
     source = sequence_source(x, position)
+    result.guessed &= source is None  # an unbatched output would have no axis to spare
     if source and axis.role() is Role.LAYER:
         source.layers_read.append(known)
     elif known != -1 or not (source or axis.identity.padded_at):

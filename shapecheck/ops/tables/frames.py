@@ -10,6 +10,7 @@ from shapecheck.ops.call import Call, Lost, narrow
 from shapecheck.ops.table import op
 from shapecheck.ops.tables.columns import (
     assigned,
+    column_named,
     names_in,
     new_rows,
     new_series,
@@ -27,7 +28,7 @@ def read(call: Call) -> Value:
     if call.kwargs.keys() & {"chunksize", "iterator", "squeeze"} or call.kwargs.get("sheet_name", 0) is None:
         raise Lost("it does not give one table")
     wanted = names_in(call.get(None, "usecols"))
-    if wanted is None or "index_col" in call.kwargs or not isinstance(call.kwargs.get("parse_dates", False), bool):
+    if not wanted or "index_col" in call.kwargs or not isinstance(call.kwargs.get("parse_dates", False), bool):
         return new_table(call, new_rows(call), None)
     # usecols keeps the file's order, which is not known, so only a lone column can be found by name.
     return (
@@ -83,7 +84,11 @@ def concat(call: Call) -> Value:
         if all(each.rank == 1 for each in tables):
             return new_series(new_rows(call))
         return new_table(call, new_rows(call), names[0] if names.count(names[0]) == len(names) else None)
-    if isinstance(items, Many) or not all(columns.complete for columns in known):
+    if (
+        isinstance(items, Many)
+        or call.kwargs.keys() & {"keys", "ignore_index"}
+        or not all(columns.complete for columns in known)
+    ):
         return new_table(call, tables[0].axes[0].resized(None), None)
     table = new_table(call, tables[0].axes[0].resized(None), [])
     return with_columns(table, parts(table)[1]._replace(known=tuple(c for columns in known for c in columns.known)))
@@ -92,6 +97,7 @@ def concat(call: Call) -> Value:
 @op("Frame: to_frame")
 def to_frame(call: Call) -> Value:
     x = call.tensor(0, "data")
+    x = _renamed(x, call.get(1, "name")) if x.rank == 1 and call.verb == "to_frame" else x
     return with_columns(x, parts(x)[1]) if x.rank == 1 else x.rearranged(x.axes)
 
 
@@ -105,13 +111,19 @@ def _some_rows(x: Tensor, key: object) -> Tensor:
     return result
 
 
-@op("Frame: __getitem__")
+@op("Frame: __getitem__ get")
 def getitem(call: Call) -> Value:
     x, key = call.tensor(), call.get(1)
+    columns = x.view.columns if x.view and x.rank == 1 and x.library != "pandas" else None
+    if x.view and columns and isinstance(key, str):  # a cell of one row
+        cell = columns._replace(known=(column_named(x, key),), complete=True)
+        return Tensor((), x.library, x.guessed, view=x.view._replace(columns=cell))
     if isinstance(key, Tensor) and key.mask:
         return _some_rows(x, id(key))
     if isinstance(key, slice) and (isinstance(key.start, str) or isinstance(key.stop, str)):
         return _some_rows(x, (key.start, key.stop))
+    if x.rank == 1 and is_size(key) and not _labels_are_positions(x):
+        x = x.computed(x.axes)  # a Series takes an integer for a label
     return indexed(call, x, key) if isinstance(key, slice) or x.rank == 1 else selected(x, key)
 
 
@@ -189,6 +201,7 @@ def by_label(call: Call) -> Value:
     x = x if is_whole(columns) else selected(x, narrow(columns))
     if is_whole(rows):
         return x
+    x = x if _labels_are_positions(x) else _recomputed(call, x, x.axes[0])
     positional = isinstance(rows, slice) and all(
         is_size(bound) and number(bound) is None for bound in (rows.start, rows.stop)
     )
@@ -278,13 +291,29 @@ def recompute(call: Call) -> Value:
 @op("Frame: rename")
 def rename(call: Call) -> Value:
     x = call.tensor()
-    return _result(call, x if x.rank == 1 else new_table(call, x.axes[0], None, x.axes[1]))
+    return _result(
+        call, _renamed(x, call.get(1, "index")) if x.rank == 1 else new_table(call, x.axes[0], None, x.axes[1])
+    )
+
+
+def _renamed(series: Tensor, name: Value) -> Tensor:
+    columns = parts(series)[1]
+    known = tuple(column._replace(name=name) for column in columns.known) if isinstance(name, str) else columns.known
+    return with_columns(series, columns._replace(known=known), series=True)
 
 
 @op("Frame: reset_index")
 def reset_index(call: Call) -> Value:
     x = call.tensor()
-    return _result(call, x.rearranged(x.axes) if call.flag(1, "drop") else new_table(call, x.axes[0], None))
+    rows = Axis(x.axes[0].size, x.axes[0].identity, shuffle=x.axes[0].shuffle)
+    if not call.flag(1, "drop"):
+        return _result(call, new_table(call, rows, None))
+    return _result(call, x.rearranged(x.axes) if _labels_are_positions(x) else _recomputed(call, x, rows))
+
+
+def _labels_are_positions(x: Tensor) -> bool:
+    rows = x.own_view().walks.get(x.axes[0].identity)
+    return rows is not None and rows.step == 1 and x.own_view().starts.get(rows.dimension, 0) == 0
 
 
 @op("Frame: set_index")
@@ -336,9 +365,10 @@ def shift(call: Call) -> Value:
         raise Lost("several shifts at once are not followed")
     x, periods = call.tensor(), call.size(1, "periods", 1)
     columns = parts(x)[1]
-    if not columns.complete or call.kwargs.keys() & {"freq", "axis"}:
+    rows = x.own_view().walks.get(x.axes[0].identity)
+    if rows is None or not columns.complete or call.kwargs.keys() & {"freq", "axis"}:
         return _recomputed(call, x, x.axes[0])
-    known = tuple(column._replace(lead=column.lead - periods) for column in columns.known)
+    known = tuple(column._replace(lead=column.lead - periods * rows.step) for column in columns.known)
     return with_columns(x, columns._replace(known=known), series=x.rank == 1)
 
 

@@ -10,7 +10,7 @@ from shapecheck.ops.arrays.reshaping import flattened
 from shapecheck.ops.call import Call, Lost, after, as_list, as_size, as_tensor
 from shapecheck.ops.modules import doubt_cells, features, module, produce, receive, slid
 from shapecheck.ops.table import op
-from shapecheck.ops.values import Items, Many, Perhaps, Thing, Unknown, Value
+from shapecheck.ops.values import Items, Unknown, Value
 
 
 def _ranked(*names: str) -> str:
@@ -73,10 +73,12 @@ def one_hot(call: Call) -> Value:
 
 
 def _per_axis(value: Value, count: int) -> list[Size]:
-    values = [Unknown()] * count if isinstance(value, Unknown) and count > 1 and value.size is None else as_list(value)
-    return [as_size(each) for each in (values * count if len(values) == 1 else values)][:count] + [1] * (
-        count - len(values) if len(values) > 1 else 0
-    )
+    if isinstance(value, Unknown) and value.size is None and count > 1:  # it may be a pair
+        return [as_size(None) for _ in range(count)]
+    values = as_list(value)
+    if len(values) not in (1, count):
+        raise Lost("the kernel does not fit the layer")
+    return [as_size(each) for each in values * (count // len(values))]
 
 
 def _slide_over(
@@ -88,7 +90,11 @@ def _slide_over(
     if padding == "same":
         return spatial
     settings = [_per_axis(value, count) for value in (kernel, stride, 0 if padding == "valid" else padding, dilation)]
-    return tuple(axis.resized(slid(axis.size, *each)) for axis, *each in zip(spatial, *settings, strict=True))
+    axes = tuple(axis.resized(slid(axis.size, *each)) for axis, *each in zip(spatial, *settings, strict=True))
+    width = number(settings[0][-1]) or 0
+    axes[-1].long = number(axes[-1].size) is None and 0 < width <= (4 if stride == kernel else 11)
+    spatial[-1].long |= number(spatial[-1].size) is None and width > 1
+    return axes
 
 
 @op("torch.nn: " + _ranked("Conv", "ConvTranspose"))
@@ -217,107 +223,3 @@ def unflatten(built: Call) -> Value:
             "torch.unflatten", call.tensor(), built.get(0, "dim"), built.get(1, "unflattened_size")
         ),
     )
-
-
-@op("torch.nn: Sequential")
-def sequential(built: Call) -> Value:
-    named = built.args[0] if len(built.args) == 1 and isinstance(built.args[0], dict) else None
-    steps: list[Value] = list(named.values() if named is not None else built.args)
-    if built.kwargs:
-        steps.append(Unknown("some of its layers are not known", built.site))
-
-    def forward(call: Call) -> Value:
-        x = call.get(0, "input")
-        outermost = call.host.entry is None
-        call.host.entry = call.host.entry or call.site
-        for step in steps:
-            x = call.host.call(step, (x,), {}, step.site if isinstance(step, Thing) else call.site)
-        call.host.entry = None if outermost else call.host.entry
-        return x
-
-    return module(
-        built,
-        forward,
-        **{
-            **{k: v for k, v in (named or {}).items() if isinstance(k, str)},
-            "steps": steps,
-            "scope": built.host.scope(),
-        },
-    )
-
-
-@op("Module: add_module append")
-def add_step(call: Call) -> Value:
-    steps = call.get(0).fields.get("steps")
-    if steps is None:
-        raise Lost("it is not a Sequential")
-    layer = call.get(1 + (call.verb == "add_module"), "module")
-    steps.append(layer if call.host.scope() == call.get(0).fields["scope"] else Perhaps(layer))
-    return call.get(0)
-
-
-@op("Module: __iter__ children")
-def steps_of(call: Call) -> Value:
-    steps = call.get(0).fields.get("steps")
-    if steps is None:
-        raise Lost("it is not a Sequential")
-    return tuple(steps)
-
-
-@op("Module: __getitem__")
-def step_at(call: Call) -> Value:
-    steps, index = steps_of(call), call.integer(1, "index")
-    if not -len(steps) <= index < len(steps):
-        raise Lost("there is no such layer")
-    return steps[index]
-
-
-@op("torch.nn: ModuleList ParameterList")
-def module_list(call: Call) -> Value:
-    items = call.host.iterate(call.get(0, "modules values") or (), call.site)
-    return (
-        Items(many=items, born=call.host.scope())
-        if isinstance(items, Many)
-        else Items(list(items), born=call.host.scope())
-    )
-
-
-@op("torch.nn: ModuleDict ParameterDict")
-def module_dict(call: Call) -> Value:
-    modules = call.get(0, "modules", {})
-    if not isinstance(modules, dict):
-        raise Lost("its modules are not known")
-    return dict(modules)
-
-
-@op(
-    "torch.nn: DataParallel",
-    "torch.nn.parallel: DataParallel DistributedDataParallel",
-    "torch.nn.utils|torch.nn.utils.parametrizations: weight_norm spectral_norm",
-    "torch: compile",
-    "torch.jit: script trace",
-)
-def wrapped(call: Call) -> Value:
-    inner = call.get(0, "module model obj func")
-    if inner is None:
-        raise Lost("it is used as a decorator")
-    return inner
-
-
-@op("Pretrained: __call__")
-def run_pretrained(call: Call) -> Value:
-    """Models from transformers, torchvision and timm take and give their batch first."""
-    given = call.get(1, "input_ids x")
-    lead = given.axes[0] if isinstance(given, Tensor) and given.axes else Axis()
-    lead.claim(Role.BATCH, Weight.USE, call.site, "this pretrained model gives its batch first")
-    return Unknown("only the first axis of a pretrained model's output is known", call.site, lead=lead)
-
-
-@op(
-    "transformers.AutoModel|transformers.BertModel|transformers.RobertaModel|transformers.DistilBertModel: "
-    "from_pretrained",
-    "torchvision.models: resnet18 resnet34 resnet50 resnet101 resnet152 vgg16 vgg19 densenet121 mobilenet_v2",
-    "timm: create_model",
-)
-def pretrained(call: Call) -> Value:
-    return Thing("Pretrained", call.site)

@@ -84,7 +84,9 @@ def random_split(call: Call) -> Value:
     if windows:
         note_dealt(call, windows.axes[0])
     dealt = reordered(call, samples, object())
-    pieces = [dataset_of(call, along(dealt, dealt.axis.resized(None))) for _ in as_list(call.get(1, "lengths"))]
+    pieces = [
+        dataset_of(call, along(dealt, dealt.axis.resized(None), symbol())) for _ in as_list(call.get(1, "lengths"))
+    ]
     return Items(pieces, born=call.host.scope())
 
 
@@ -176,6 +178,10 @@ def images(call: Call) -> Value:
     return dataset_of(call, repeated((image, 0.0)))
 
 
-@op("torchvision.transforms: ToTensor")
+@op("torchvision.transforms: ToTensor Normalize Compose")
 def to_tensor(call: Call) -> Value:
+    """The transforms that leave an image its shape."""
+    steps = as_list(call.get(0, "transforms")) if call.verb == "Compose" else []
+    if not all(isinstance(step, Thing) and step.kind == "ToTensor" for step in steps):
+        raise Lost("the transform may change the image's shape")
     return Thing("ToTensor", call.site)

@@ -54,6 +54,7 @@ def assign(machine: Machine, target: cst.CSTNode, value: Value) -> None:
 
 def set_attribute(machine: Machine, owner: Value, name: str, value: Value, node: cst.CSTNode) -> None:
     owner = narrow(owner)
+    owner = owner.tensor or owner if isinstance(owner, Unknown) and name == "shape" else owner
     if isinstance(owner, Instance | Class | Module):
         machine.write(owner.names, name, value)
     elif isinstance(owner, Unknown):
@@ -61,6 +62,10 @@ def set_attribute(machine: Machine, owner: Value, name: str, value: Value, node:
         machine.write(owner.parts or {}, name, value)
     elif isinstance(owner, Tensor) and owner.library == "pandas":
         machine.apply("Frame.__setattr__", (owner, name, value), {}, machine.site(node))
+    elif isinstance(owner, Tensor) and name == "shape":
+        result = machine.apply("Tensor.reshape", (owner, value), {}, machine.site(node))
+        result = result if isinstance(result, Tensor) else result.as_tensor(owner.rank)
+        owner.axes, owner.view, owner.guessed = result.axes, result.view, result.guessed
     elif isinstance(owner, Thing):
         if name == "batch_first" and owner.layer:
             owner.layer.forget_layout()

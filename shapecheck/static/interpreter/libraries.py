@@ -7,11 +7,14 @@ from shapecheck.ops.table import TABLE
 from shapecheck.static.interpreter.machine import BUILTINS
 from shapecheck.static.interpreter.objects import Library
 
+_PRETRAINED = "transformers.AutoModel.from_pretrained"
 _ALIASES = [
     (re.compile(pattern), replacement)
     for pattern, replacement in (
         (r"^(tensorflow\.(compat\.v[12]\.|python\.|contrib\.)?keras|tf_keras|keras\.(src|api))\b", "keras"),
         (r"^tensorflow\.compat\.v[12]\b", "tensorflow"),
+        (r"^(transformers|pytorch_transformers|pytorch_pretrained_bert)\..*Model\w*\.from_pretrained$", _PRETRAINED),
+        (r"^torchvision\.models\.(\w+\.)?[a-z][a-z_]*\d\w*$", "torchvision.models.get_model"),
         (r"^jax\.numpy\b", "numpy"),
         (r"^(pytorch_lightning|lightning\.pytorch)\b", "lightning"),
         (r"^torch\.nn\.modules\b", "torch.nn"),

@@ -2,10 +2,11 @@
 
 import libcst as cst
 
-from shapecheck.core.sizes import Form, is_size, number, resolve, sign, symbol
+from shapecheck.core.sizes import Form, is_size, number, resolve, sign, symbol, symbols
 from shapecheck.core.tensors import Tensor
 from shapecheck.ops.arrays.indexing import bounds
-from shapecheck.ops.call import Lost, as_size, narrow, position_in
+from shapecheck.ops.arrays.joining import stack_many
+from shapecheck.ops.call import Call, Lost, as_size, narrow, position_in
 from shapecheck.ops.lists import along, as_many, at, repeated
 from shapecheck.ops.values import Either, Items, Many, Perhaps, Shape, Thing, Unknown, Value
 from shapecheck.static.interpreter.containers import as_key
@@ -46,7 +47,10 @@ def get_item(machine: Machine, owner: Value, key: Value, site: NodeSite) -> Valu
             )
     if isinstance(owner, Tensor):
         return machine.apply(
-            "Frame.__getitem__" if owner.library == "pandas" else "Tensor.__getitem__", (owner, key), {}, site
+            "Frame.__getitem__" if owner.library == "pandas" or isinstance(key, str) else "Tensor.__getitem__",
+            (owner, key),
+            {},
+            site,
         )
     if isinstance(owner, Thing | Instance):
         if isinstance(owner, Instance) and owner.of and owner.of.fields is not None and is_size(key):
@@ -59,8 +63,15 @@ def get_item(machine: Machine, owner: Value, key: Value, site: NodeSite) -> Valu
             return _entry(owner, key)
         if isinstance(owner, Shape) and owner.tensor.guessed:
             return _guessed_sizes(owner.tensor, key)
+        if isinstance(owner, Items) and owner.many and _is_offset(key) and _is_plain(owner.many.element):
+            if owner.many.array is None:
+                owner.many.array = stack_many(Call(machine, "list", (), {}, site), owner.many)
+                owner.many.array.library = "list"
+            return get_item(machine, owner.many.array, key, site)
         if isinstance(owner, Items) and owner.many:
             return _of_many(machine, owner.many, key)
+        if isinstance(owner, Many):
+            return _of_many(machine, owner, key)
         if isinstance(owner, tuple | Items):
             return _of_known(machine, owner, key)
         raise Lost("it is not known to hold items")
@@ -81,7 +92,25 @@ def _as_indexed(owner: Unknown, key: Value) -> Value:
     if isinstance(key, slice) and owner.lead is None:
         bounded = any(bound is not None and number(bound) is None for bound in (key.start, key.stop))
         return owner.as_tensor(2) if bounded else owner
-    return owner.as_tensor(3) if isinstance(key, Tensor) else owner
+    if isinstance(key, Tensor):
+        return owner.as_tensor(3)
+    return owner.as_tensor(2) if _is_offset(key) and owner.lead is None else owner
+
+
+def _is_offset(key: Value) -> bool:
+    """Whether `key` is a row at some distance from a loop's position, or a run of rows that moves with it."""
+    if isinstance(key, slice):
+        return isinstance(key.start, Form) and any(each.counts for each in symbols(key.start))
+    return isinstance(key, Form) and len(key.terms) > 1 and any(each.counts for each in symbols(key))
+
+
+def _is_plain(value: Value) -> bool:
+    """Whether a list of these may be a series: they are numbers or rows of numbers, for all that is known."""
+    if isinstance(value, Items):
+        value = value.many.element if value.many else next(iter(value.known), None)
+    if isinstance(value, Form):
+        return not any(each.counts for each in symbols(value))
+    return isinstance(value, float) or (isinstance(value, Unknown) and value.tensor is None)
 
 
 def _entry(owner: dict[object, Value], key: Value) -> Value:
