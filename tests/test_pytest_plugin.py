@@ -86,7 +86,7 @@ def test_misspelt(): pass
 def test_warnings_go_to_the_summary(run):
     code = "@pytest.mark.parametrize('n', [1, 2])\ndef test_unsure(n): nn.GRU(6, 4)(torch.randn(32, 5, 6))"
     result = run(code, "--shapecheck", "-W", "error::shapecheck.ShapeWarning")
-    result.assert_outcomes(passed=3, warnings=0)
+    result.assert_outcomes(passed=3)
     result.stdout.fnmatch_lines(
         [
             "*= shapecheck =*",

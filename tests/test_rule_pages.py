@@ -14,7 +14,7 @@ import shapecheck_rules
 FOLDER = Path(shapecheck_rules.__file__).parent
 RULES = shapecheck_rules.names()
 # These examples' faults show only in the source, or only in the values.
-LINTER_ONLY = {"single-step-window", "unchecked-file", "unused-ignore"}
+LINTER_ONLY = {"unchecked-file", "unused-ignore"}
 RUN_ONLY = {"sample-mixing", "time-as-feature"}
 RESHAPE = re.compile(r"\b(?:view|reshap(?:e|ing))\b", re.IGNORECASE)
 

@@ -17,6 +17,7 @@ class Budget:
     def __init__(self, calls: int = 2) -> None:
         self._allowed = calls
         self.spent: set[Key] = set()  # a call whose key is here needs no second look
+        self.spent_at: dict[object, object] = {}  # code by offset; quicker, for keys with no model and no ranks
         self.waiting: dict[Key, Any] = {}  # spent, but the values of such calls are still wanted
         self._calls: Counter[Key] = Counter()
         self._places: Counter[Key] = Counter()
@@ -37,6 +38,8 @@ class Budget:
         self._calls[key] += 1
         if self._calls[key] >= self._allowed:
             self.spent.add(key)
+            if key[0] == 0 and len(key) == 3:
+                self.spent_at[key[2]] = code
         return True
 
     def refund(self, key: Key) -> None:
@@ -45,6 +48,7 @@ class Budget:
             self._calls[key] -= 1
             self._places[key[1:]] -= 1
             self.spent.discard(key)
+            self.spent_at.clear()
 
     def _forget(self, key: Key) -> None:
         self.spent.discard(key)

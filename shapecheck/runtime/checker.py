@@ -71,7 +71,7 @@ class Checker:
 
     def _visit(self, key: Key | None, is_ok: bool, args: Args, kwargs: Kwargs) -> Visit | None:
         """The watch over one call, if it is due one."""
-        if key is not None and key in self.budget.spent and is_ok:
+        if is_ok and (key is None or key in self.budget.spent):
             return None
         from shapecheck.runtime.visit import Visit
 

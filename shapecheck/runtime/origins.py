@@ -2,6 +2,7 @@
 
 import ast
 import linecache
+import sys
 import weakref
 from collections.abc import Iterable
 from functools import lru_cache
@@ -45,7 +46,7 @@ def search(class_name: str, names: Iterable[str], paths: Iterable[str], used_at:
     `used_at`, and one that writes the layout gives all of them the benefit of the doubt.
     """
     names = set(names)
-    for path in dict.fromkeys([*paths, *(site_of(frame).path for frame in user_frames())]):
+    for path in dict.fromkeys([*paths, *(site_of(frame).path for frame in user_frames()), *_cells()]):
         calls = _constructions(path, "".join(linecache.getlines(path)), class_name)
         named = [each for each in calls if each.target in names] or calls
         near = [each for each in named if path == used_at.path and each.scope == used_at.code.co_qualname.split(".")[0]]
@@ -55,6 +56,12 @@ def search(class_name: str, names: Iterable[str], paths: Iterable[str], used_at:
             wrote = any(passes_layout(each.call, position) for each in candidates)
             return Origin(place if len(candidates) == 1 else used_at, wrote)
     return Origin(used_at)
+
+
+def _cells() -> list[str]:
+    """A notebook's cells, latest first. IPython keeps them in linecache, with no time of modification."""
+    entries = list(linecache.cache.items()) if "IPython" in sys.modules else []
+    return [path for path, entry in reversed(entries) if entry[1:2] == (None,) and "ipy" in path]
 
 
 class _Construction(NamedTuple):

@@ -81,6 +81,8 @@ class Session:
 
     def _finish(self, error: BaseException | None) -> None:
         is_leaving = error is not None and (not isinstance(error, Exception) or hasattr(error, "finding"))
+        if isinstance(finding := getattr(error, "finding", None), Finding):  # check_windows raises on its own
+            self.report.add(Judgement((finding,)))
         if isinstance(error, Exception) and not is_leaving:
             hooks.examine_crash(error)
         with guarded():
@@ -99,7 +101,9 @@ class Session:
 
     def standing(self, judgement: Judgement) -> list[Finding]:
         """Those of the findings that are wanted, and that no earlier step has refuted."""
-        return list(combine([self.policy.filter(judgement), Judgement(layers=self.report.settled.layers)]).findings)
+        with guarded():
+            judgement = self.policy.filter(judgement)
+        return list(combine([judgement, Judgement(layers=self.report.settled.layers)]).findings)
 
     def take(
         self,

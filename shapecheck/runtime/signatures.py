@@ -5,6 +5,7 @@ from __future__ import annotations
 import inspect
 import linecache
 import sys
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from functools import update_wrapper
 from inspect import Parameter, Signature
@@ -21,7 +22,7 @@ _serials = count(1)
 
 # Every name here begins with `_sc_`, so that no parameter can hide it.
 _HEAD = """\
-def _sc_make(_sc_function, _sc_checker, _sc_spent, _sc_frame, _sc_compiling, _sc_len, _sc_id, _sc_getattr, _sc_Error):
+def _sc_make(_sc_function, _sc_checker, _sc_spent, _sc_at, _sc_frame, _sc_compiling, _sc_len, _sc_id, _sc_get, _sc_Exc):
     def _sc_bind({exact}):
         return {values}
     {kind} _sc_wrapper({parameters}):
@@ -36,9 +37,11 @@ def _sc_make(_sc_function, _sc_checker, _sc_spent, _sc_frame, _sc_compiling, _sc
             else:
                 _sc_caller = _sc_frame(1)
                 {outwards}
-                _sc_key = ({owner}, _sc_id(_sc_caller.f_code), _sc_caller.f_lasti, {ranks})
-                _sc_settled = _sc_key in _sc_spent
-        except _sc_Error:
+                _sc_settled = {is_spent}
+                if not (_sc_settled and _sc_ok):
+                    _sc_key = {key}
+                    _sc_settled = _sc_key in _sc_spent
+        except _sc_Exc:
             _sc_ok = False
 {body}
     return _sc_wrapper, _sc_bind
@@ -48,8 +51,8 @@ _PLAIN = """\
             return _sc_checker.call(_sc_key, _sc_ok, {packed})
         try:
             _sc_result = _sc_function({forwarded})
-        except _sc_Error as _sc_error:
-            if _sc_key is not None:
+        except _sc_Exc as _sc_error:
+            if not _sc_compiling():
                 _sc_checker.crashed(_sc_error)
             raise
 {result_tests}
@@ -57,7 +60,7 @@ _PLAIN = """\
 _RESULT = """\
         try:
 {tests}
-        except _sc_Error:
+        except _sc_Exc:
             _sc_ok = False
         if not _sc_ok:
             _sc_checker.refuse({packed}, _sc_result)"""
@@ -77,6 +80,7 @@ _ASYNC_GENERATOR = """\
                     _sc_item = await _sc_items.asend(_sc_sent)
         except StopAsyncIteration:
             return"""
+_IS_SPENT_HERE = "_sc_at.get(_sc_caller.f_lasti) is _sc_caller.f_code"
 # `forward` is called by torch, whose own caller is the call site.
 _OUTWARDS = 'while _sc_caller.f_code.co_name in ("_call_impl", "_wrapped_call_impl"): _sc_caller = _sc_caller.f_back'
 
@@ -86,10 +90,12 @@ def _is_compiling() -> bool:
     return compiler is not None and bool(compiler.is_dynamo_compiling())
 
 
-def _shape_tests(declared: Mapping[str, str], optional: set[str], bound: dict[str, bool]) -> Iterator[str]:
+def _shape_tests(
+    declared: Mapping[str, str], optional: set[str], shared: set[str], bound: dict[str, bool]
+) -> Iterator[str]:
     """Statements that clear `_sc_ok` unless each expression has its declared shape.
 
-    `bound` has the labels that hold a size already, and whether they surely do.
+    `shared` are the labels that occur twice. `bound` has the labels that hold a size already, and whether they surely do.
     """
     for value, text in sorted(declared.items(), key=lambda item: item[0] in optional):
         axes = parse_declaration(text)
@@ -101,7 +107,7 @@ def _shape_tests(declared: Mapping[str, str], optional: set[str], bound: dict[st
             size, name = f"_sc_shape[{position if position < gap else position - len(axes)}]", f"_sc_of_{axis.label}"
             if axis.size is not None:
                 tests.append(f"{size} != {axis.size}")
-            if axis.label in ("_", "...") or axis.label.isdigit():
+            if axis.label not in shared:
                 continue
             if bound.get(axis.label) and axis.label not in labels[:position]:
                 tests.append(f"{size} != {name}")
@@ -150,15 +156,21 @@ def _source(checker: Checker) -> str:
         fields["packed"] = "_sc_args, _sc_kwargs"
 
     bound: dict[str, bool] = {}
+    texts = *checker.declared.values(), *checker.declared_results.values()
+    uses = Counter(axis.label for text in texts for axis in parse_declaration(text))
+    shared = {label for label in uses if uses[label] > 1 and label.isidentifier() and label != "_"}
     optional = {each.name for each in parameters if each.default is None}
-    argument_tests = _indented(_shape_tests(checker.declared, optional, bound))
+    argument_tests = _indented(_shape_tests(checker.declared, optional, shared, bound))
     results = {f"_sc_result{index}": text for index, text in checker.declared_results.items()}
-    tests = _indented(_shape_tests(results, set(), bound))
+    tests = _indented(_shape_tests(results, set(), shared, bound))
     fields["result_tests"] = _RESULT.format(tests=tests, **fields) if results else ""
 
     ranked = [each.name for each in parameters[checker.is_method :]]
     if checker.declared:
         ranked = [name for name, text in checker.declared.items() if "..." in text or name in optional]
+    owner = f"_sc_id({parameters[0].name})" if checker.is_method else "0"
+    ranks = "".join(f"_sc_get({name}, 'ndim', None), " for name in ranked)
+    key = f"({owner}, _sc_id(_sc_caller.f_code), _sc_caller.f_lasti, {ranks})"
     is_async = inspect.iscoroutinefunction(function) or inspect.isasyncgenfunction(function)
     body = _GENERATOR if inspect.isgeneratorfunction(function) else _PLAIN
     if is_async:
@@ -169,8 +181,8 @@ def _source(checker: Checker) -> str:
         kind="async def" if is_async else "def",
         argument_tests=argument_tests,
         outwards=_OUTWARDS if checker.name == "forward" else "",
-        owner=f"_sc_id({parameters[0].name})" if checker.is_method else "0",
-        ranks="".join(f"_sc_getattr({name}, 'ndim', None), " for name in ranked),
+        key=key,
+        is_spent=f"{key} in _sc_spent" if ranks or checker.is_method else _IS_SPENT_HERE,
         body=body.format(**fields),
         **fields,
     )
@@ -185,7 +197,7 @@ def write_wrapper(checker: Checker) -> tuple[Callable[..., Any], Callable[..., t
     exec(compile(source, path, "exec"), getattr(inspect.unwrap(checker.function), "__globals__", {}), made)
     compiler = getattr(sys.modules.get("torch"), "compiler", None)
     compiling = compiler.is_dynamo_compiling if compiler else _is_compiling
-    helpers = checker.budget.spent, sys._getframe, compiling, len, id, getattr, Exception
+    helpers = checker.budget.spent, checker.budget.spent_at, sys._getframe, compiling, len, id, getattr, Exception
     wrapper, bind = made["_sc_make"](checker.function, checker, *helpers)
     given = [each for each in checker.signature.parameters.values() if each.default is not each.empty]
     for each in (wrapper, bind):

@@ -1,6 +1,7 @@
 """`shapecheck run` in a real process: the script is untouched, and the report is written whatever happens."""
 
 import json
+import os
 import signal
 import subprocess
 import sys
@@ -128,14 +129,16 @@ class TestStacks:
         done = subprocess.run(command, capture_output=True, text=True)
         assert done.returncode == 0, done.stdout
 
-    def test_keras_on_jax_imports_no_torch(self, run):
+    def test_keras_on_jax_imports_no_more_than_unwatched(self, run):
         code = """
-            import sys
-            sys.modules["torch"] = None  # so that importing it fails
-            import keras, numpy as np
+            import sys, keras, numpy as np
+            print("torch" in sys.modules, "tensorflow" in sys.modules)
             keras.layers.LSTM(2)(np.zeros((4, 5)))
         """
-        assert run(code, KERAS_BACKEND="jax").rules == ["missing-feature-axis"]
+        ran = run(code, KERAS_BACKEND="jax")
+        environment = {**os.environ, "KERAS_BACKEND": "jax"}
+        expected = subprocess.run([sys.executable, "main.py"], capture_output=True, text=True, env=environment)
+        assert (ran.out, ran.rules) == (expected.stdout, ["missing-feature-axis"])
 
     def test_lightning(self, run):
         code = """
@@ -156,8 +159,7 @@ class TestStacks:
 
             rows = torch.randn(200, 6)
             batches = DataLoader(TensorDataset(rows.unfold(0, 5, 1).mT.clone(), rows[4:, 0].clone()), 32, shuffle=True)
-            options = dict(logger=False, enable_checkpointing=False, enable_progress_bar=False, enable_model_summary=False)
-            lightning.Trainer(max_epochs=100, accelerator="cpu", **options).fit(Model(4), batches)
+            lightning.Trainer(max_epochs=100, accelerator="cpu", barebones=True).fit(Model(4), batches)
         """
         ran = run(code, "--steps", "3", "main.py")
         assert (ran.status, ran.out) == (1, "0 4\n1 4\n2 4\n")

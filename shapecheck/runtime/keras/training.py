@@ -190,7 +190,10 @@ class _Job:
             if (label := trace.labels.of(real)) is not None and label.axes:
                 label.name = name if real is x else ""
                 label.axes[0].claim(Role.BATCH, Weight.EVIDENCE, self._site, f"{self._verb} reads samples there")
-                if not position:
+                if not position and label.rank == 3 and label.axes[1].is_unit:  # lags, laid out as one step
+                    lags = label.computed(label.axes[::2])
+                    trace.evidence.describe(trace, real[:, 0], lags, self._site, samples_first=True)
+                elif not position:
                     trace.evidence.describe(trace, real, label, self._site, samples_first=True)
                 remember(trace, label)
         model = thing_of(trace, self.model, self._site) if self._is_graph else None
@@ -236,8 +239,8 @@ class _Job:
 
     def compare(self, trace: Trace, prediction: object, target: object) -> None:
         """Put the followed model's output before its loss."""
-        self.awaits_loss = IS_ON_TORCH and not is_eager(prediction)
         if trace.is_open and trace.labels.get(prediction) is not None:
+            self.awaits_loss = IS_ON_TORCH and not is_eager(prediction)
             with guarded():
                 passed_on = Thing("KerasModel", self._site, {"steps": [], "loss_name": _loss_name(self.model)})
                 trace.apply("KerasModel.evaluate", (passed_on, prediction, target), {}, self._site)

@@ -11,7 +11,7 @@ from torch import nn
 
 from shapecheck.ops.table import TABLE
 from shapecheck.ops.values import Thing
-from shapecheck.runtime import origins
+from shapecheck.runtime import origins, state
 from shapecheck.runtime.faults import guarded
 from shapecheck.runtime.origins import Origin
 from shapecheck.runtime.patches import Function, Patches
@@ -51,7 +51,8 @@ def _hook_any(original: Function) -> Function:
     @never_compiled
     def __init__(self: nn.Module, /, *args: Any, **kwargs: Any) -> None:
         original(self, *args, **kwargs)
-        if not torch.compiler.is_compiling() and type(self).__module__.startswith("torch.nn."):
+        # The first torch.compile wraps this function for good, so it may outlast the watch.
+        if not torch.compiler.is_compiling() and state.sessions() and type(self).__module__.startswith("torch.nn."):
             origins.record(self, Origin(user_site()))
 
     return __init__

@@ -96,9 +96,11 @@ def _follow_outermost(
         trace.close()
         trace = followed_trace()
     site = site_of(user_frame())
-    is_model = next(module.parameters(), None) is not None  # a loss or a metric may well reduce along the batch
+    is_model = False
     trace.listen(False)
     with guarded():
+        # A loss or a metric, which has no parameters, may well reduce along the batch.
+        is_model = any(part._parameters for part in module.modules())
         if is_due:
             trace.notes[key], trace.fuel = True, FUEL_INSIDE
             trace.refunds.append(partial(budget.refund, key))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,7 +10,7 @@ from typing import Any
 
 import torch
 
-from shapecheck.core.facts import Compared
+from shapecheck.core.facts import Compared, Fact, Scrambled
 from shapecheck.ops.table import TABLE
 from shapecheck.ops.values import Thing, Value
 from shapecheck.runtime import state
@@ -103,6 +104,9 @@ class Follower(Mode):
             return _run_forward(trace, module, args[0], site), False
         known = len(trace.host.facts)
         value = trace.apply(name, args, kwargs, site)
+        if name.endswith((".view", ".reshape")) and _regroups_steps(trace.host.facts[known:], site):
+            del trace.host.facts[known:]
+            return None, False
         if function in LOSSES:
             slots: list[int | str] = [1 if len(args) > 1 else "target", 0 if args else "input"]
         elif name in TABLE and any(isinstance(fact, Compared) for fact in trace.host.facts[known:]):
@@ -113,6 +117,17 @@ class Follower(Mode):
             trace, function, site, {slot: args[slot] if isinstance(slot, int) else kwargs[slot] for slot in slots}
         )
         return value, True
+
+
+def _regroups_steps(facts: list[Fact], site: CodeSite) -> bool:
+    """`view(B, T // 3, 3 * F)` may happen to give the old sizes in another order. Only its source tells."""
+    fact = next((each for each in facts if isinstance(each, Scrambled)), None)
+    if fact is None or (call := site.call()) is None or not call.args:
+        return False
+    sizes = (call.args[-1].elts if isinstance(call.args[-1], ast.Tuple | ast.List) else call.args)[-fact.result.rank :]
+    moved = [size for size, old, new in zip(sizes, fact.x.axes, fact.result.axes, strict=False) if old is not new]
+    operators = [type(size.op) if isinstance(size, ast.BinOp) else None for size in moved]
+    return operators[:1] == [ast.FloorDiv] or (operators[1:] == [ast.Mult] and isinstance(moved[0], ast.UnaryOp))
 
 
 def _pack_or_pad(trace: Trace, name: str, args: tuple[Any, ...], site: CodeSite) -> Value:
