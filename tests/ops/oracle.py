@@ -23,7 +23,7 @@ from shapecheck.ops.values import Items, Many, Shape, Thing, Unknown
 from tests.ops.running import CODES, COLUMNS, FIRST_CODE, SHAPES, is_disturbed
 
 MAX_ITEMS = 4  # of a list whose items are inferred as one
-NOISE = 1e-5  # a result this small may be only the rounding left by a cancellation
+NOISE = 1e-5  # a change this small may be only the rounding left by a cancellation
 
 
 class Contradiction(AssertionError):
@@ -199,7 +199,7 @@ class Comparison:
         values = values.reshape(shape)
         if not values.size:
             return
-        codes = decoded(values)
+        codes = None if x.fixed else decoded(values)  # uninitialised memory may hold old codes
         scrambles = [fact for fact in upstream(x.trail) if isinstance(fact, Scrambled)]
         if scrambles:
             if [fact.result for fact in scrambles] == [x] and codes is not None:
@@ -212,7 +212,7 @@ class Comparison:
             if all(column.lead == 0 and isinstance(column.key, tuple) for column in columns):
                 self.moved_identities(axes, codes)
             self.moved_view(x.view, axes, codes, bound)
-        elif not x.fixed and not (abs(values) < NOISE).all():
+        elif not x.fixed:
             self.computed(x, axes, values, pick)
 
     def taken_apart(self, x, real_shape):
@@ -249,7 +249,8 @@ class Comparison:
 
     def scramble(self, axes, codes):
         """After a scramble the axes are those that were meant, so the values must disagree with them."""
-        if all(map(self.origin, axes)):
+        origins = set(map(self.origin, axes))
+        if None not in origins and len(origins) == len(axes):  # the order among one axis's parts does not show
             try:
                 Comparison(self.sources, self.run).moved_identities(axes, codes)
             except Contradiction:
@@ -334,6 +335,8 @@ class Comparison:
                 if again.size != values.size:
                     continue
                 again = again.reshape(values.shape)
+                if np.allclose(again, values, rtol=0, atol=NOISE, equal_nan=True):
+                    continue
                 changed = ~np.isclose(again, values, rtol=0, atol=0, equal_nan=True)
                 running = [position for position in range(len(axes)) if varies(changed.astype(int), position)]
                 for merged in x.axes:

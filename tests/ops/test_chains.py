@@ -23,5 +23,6 @@ def test_inference_never_contradicts_a_chain(kind, count):
         pytest.fail("\n\n".join([f"{len(failures)} chains are contradicted", *failures[:3]]), pytrace=False)
     steps = count * LENGTH
     assert confirmed["ranks"] >= 0.9 * steps
-    assert confirmed["identities"] >= steps
+    # A table has two axes at most, and once a column is shifted only its view is compared.
+    assert confirmed["identities"] >= (0.5 if kind == "pandas" else 1) * steps
     assert confirmed["views"] >= 0.6 * steps

@@ -38,9 +38,18 @@ def read(call: Call) -> Value:
     )
 
 
+def _blank_beside(call: Call, first: Tensor) -> Tensor:
+    """A table with no columns yet, whose rows lie as far apart as those of `first`, since leads count source rows."""
+    rows = first.axes[0].resized(None)
+    table = new_table(call, rows, [])
+    if first.library == "pandas" and (walk := first.own_view().walks.get(rows.identity)):
+        table.view = narrowed(table.view, rows, 0, rows.size, walk.step)
+    return table
+
+
 def _table_of(call: Call, named: dict[object, Value]) -> Tensor:
     first = next((value for value in map(narrow, named.values()) if isinstance(value, Tensor) and value.axes), None)
-    table = new_table(call, first.axes[0].resized(None) if first else new_rows(call), [])
+    table = _blank_beside(call, first) if first else new_table(call, new_rows(call), [])
     for name, value in named.items():
         table = assigned(table, name, narrow(value))
     return table
@@ -90,7 +99,7 @@ def concat(call: Call) -> Value:
         or not all(columns.complete for columns in known)
     ):
         return new_table(call, tables[0].axes[0].resized(None), None)
-    table = new_table(call, tables[0].axes[0].resized(None), [])
+    table = _blank_beside(call, tables[0])
     return with_columns(table, parts(table)[1]._replace(known=tuple(c for columns in known for c in columns.known)))
 
 
