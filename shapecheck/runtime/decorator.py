@@ -78,6 +78,8 @@ def checked(
         if entry is None:
             raise TypeError(f"{target.__name__} is neither an nn.Module nor a Keras layer; decorate one of its methods")
         setattr(target, entry, wrap(getattr(target, entry)))
+        if entry == "forward" and not hasattr(target, "save_hyperparameters"):  # that reads the chain of __init__s
+            target.__init__ = _noting_layers(target.__init__)  # type: ignore[method-assign]
         for name in KERAS_METHODS if entry == "call" and hasattr(target, "fit") else ():
             method = vars(target).get(name) or _inherited(target, name)
             setattr(target, name, Checker(method, {}, None, horizon, on_error, site).wrapper)
@@ -90,6 +92,24 @@ def _entry_of(kind: type) -> str | None:
     """The method in which a model of this class receives its input."""
     bases = {(base.__module__.partition(".")[0], base.__name__) for base in kind.__mro__}
     return "call" if ("keras", "Layer") in bases else "forward" if ("torch", "Module") in bases else None
+
+
+def _noting_layers(construct: Callable[..., None]) -> Callable[..., None]:
+    """Lets the adapter see where the model builds each layer, and whether it writes `batch_first`."""
+
+    @wraps(construct)
+    def __init__(self: object, /, *args: Any, **kwargs: Any) -> None:
+        if sys.modules["torch"].compiler.is_compiling():
+            return construct(self, *args, **kwargs)
+        from shapecheck.runtime import hooks
+
+        hooks.hold(holder := object())
+        try:
+            return construct(self, *args, **kwargs)
+        finally:
+            hooks.release(holder)
+
+    return __init__
 
 
 def _inherited(kind: Any, name: str) -> Callable[..., Any]:

@@ -72,6 +72,14 @@ class Evidence:
                 if isinstance(fact, WindowsMisread):
                     after(fact, label)
 
+    def prove(self, trace: Trace, x: object, y: object, site: Site) -> Examination:
+        """Pass on what these arrays prove by themselves."""
+        from shapecheck.runtime.windows import examine
+
+        found = examine(x, y, site, trace.host.options.horizon)
+        self._tell(trace, found.facts, only_proven=True)
+        return found
+
     def stream(
         self,
         trace: Trace,

@@ -95,7 +95,8 @@ def _shape_tests(
 ) -> Iterator[str]:
     """Statements that clear `_sc_ok` unless each expression has its declared shape.
 
-    `shared` are the labels that occur twice. `bound` has the labels that hold a size already, and whether they surely do.
+    `shared` are the labels that occur twice.
+    `bound` has the labels that hold a size already, and whether they surely do.
     """
     for value, text in sorted(declared.items(), key=lambda item: item[0] in optional):
         axes = parse_declaration(text)

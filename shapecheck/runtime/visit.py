@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import ast
+import inspect
 import re
-from collections.abc import Iterator, Mapping
+import textwrap
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
-from functools import partial
 from typing import Any
 
 from shapecheck.core.axes import Role, Weight
@@ -13,6 +15,7 @@ from shapecheck.core.declarations import parse_declaration
 from shapecheck.core.facts import LayerInput
 from shapecheck.core.location import Location
 from shapecheck.core.sizes import Size
+from shapecheck.errors import ShapeError, ShapeWarning
 from shapecheck.ops.call import Call
 from shapecheck.ops.declared import check_declared
 from shapecheck.ops.pairing import pair_counts
@@ -20,7 +23,7 @@ from shapecheck.runtime import state
 from shapecheck.runtime.arrays import arrays_in, shape_of
 from shapecheck.runtime.budget import Key
 from shapecheck.runtime.checker import KERAS_METHODS, Checker
-from shapecheck.runtime.evidence import Evidence, claim_roles, may_be_windows
+from shapecheck.runtime.evidence import Evidence, Stream, claim_roles, may_be_windows
 from shapecheck.runtime.faults import guarded
 from shapecheck.runtime.policy import Policy
 from shapecheck.runtime.session import Raising
@@ -90,13 +93,15 @@ class Visit:
         try:
             with session:
                 trace = current_trace()
-                trace.refunds.append(partial(self._checker.budget.refund, self._key))
                 trace.fuel = max(trace.fuel, FUEL_INSIDE)
                 self._first_fact = len(trace.host.facts)
                 with trace.inside_model(self._site) if self._is_layer else nullcontext():
                     yield
                 if session.evidence.postpone():
                     self._checker.budget.refund(self._key)
+        except (ShapeError, ShapeWarning):  # a call that was refused is refused again
+            self._checker.budget.refund(self._key)
+            raise
         finally:
             thread.in_keras = was_in_keras
 
@@ -181,23 +186,47 @@ class Visit:
         # Of X_train, X_test, y_train, y_test, the target is the one that is as long.
         matching = [y for y in arrays[1:] if len(arrays) == 2 or (shape_of(y) or ())[:1] == x.shape[:1]]
         if matching and (len(arrays) == 2 or tuple(matching[0].shape) != tuple(x.shape)):
-            self._pair(trace, x, matching[0], samples, is_named=len(arrays) == 2 and x.ndim > matching[0].ndim)
+            is_named = len(arrays) == 2 and _returns_a_target(self._checker.function)
+            stream = self._pair(trace, x, matching[0], samples, is_named, is_likely=x.ndim > matching[0].ndim)
+            if stream is not None and not inspect.isgeneratorfunction(self._checker.function):
+                trace.evidence.end(trace, stream)
 
     def _sample_axis(self, text: str | None) -> int | None:
         roles = [axis.role for axis in parse_declaration(text or "")]
         return roles.index(Role.BATCH) if Role.BATCH in roles[:2] else None
 
-    def _pair(self, trace: Trace, x: Any, y: Any, samples: int | None, is_named: bool) -> None:
+    def _pair(
+        self, trace: Trace, x: Any, y: Any, samples: int | None, is_named: bool, is_likely: bool = False
+    ) -> Stream | None:
+        """Unless its name says that `y` is the target, another length is no fault; nor is a doubt, unless likely."""
         ours, theirs = shape_of(x) or (), shape_of(y) or ()
         inputs, targets = trace.labels.of(x), trace.labels.of(y)
         if not theirs or inputs is None or targets is None:
-            return
+            return None
         if samples is None:
             samples = int(ours[0] != theirs[0] and ours[1] in theirs[:2])
         if ours[samples] not in (theirs[0], *theirs[samples : samples + 1]):
             if is_named and not samples and inputs.axes[0].role(Weight.HINT) is Role.BATCH:
                 pair_counts(Call(trace.host, "shapecheck.checked", (), {}, self._site), inputs, targets)
-            return
-        stream = trace.evidence.stream(trace, "pair", self._site, None, trains=True, only_proven=not is_named)
+            return None
+        only_proven = not (is_named or is_likely)
+        stream = trace.evidence.stream(trace, "pair", self._site, None, trains=True, only_proven=only_proven)
         trace.evidence.feed(trace, stream, x, y, samples)
+        found = stream.accumulator.latest
+        if found is None and stream.batches == 1:  # too few for a stream, but they may be all there is
+            found = trace.evidence.prove(trace, x, y, self._site)
         claim_roles(stream.accumulator.latest, inputs, self._site, samples)
+        if found is not None and found.horizon is not None:  # the next call may bring other data
+            trace.evidence.end(trace, stream)
+        return stream
+
+
+def _returns_a_target(function: Callable[..., Any]) -> bool:
+    """Whether the second part of what it returns has a target's name, as in `return X, np.array(y)`."""
+    try:
+        tree = ast.parse(textwrap.dedent(inspect.getsource(function)))
+    except (OSError, TypeError, SyntaxError):
+        return False
+    results = (node.value for node in ast.walk(tree) if isinstance(node, ast.Return | ast.Yield))
+    seconds = (part for result in results if isinstance(result, ast.Tuple) for part in result.elts[1:2])
+    return any(isinstance(node, ast.Name) and _TARGET.fullmatch(node.id) for part in seconds for node in ast.walk(part))

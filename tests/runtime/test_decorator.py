@@ -67,6 +67,20 @@ class TestLayers:
         assert "5 sequences of 32 steps" in finding.message
         assert line_of(finding).startswith("unsure = ")
 
+    def test_a_layout_left_out_of_unpacked_options(self):
+        @checked
+        class Configured(nn.Module):
+            def __init__(self, **options):
+                super().__init__()
+                self.gru = nn.GRU(6, 4, **options)
+
+            def forward(self, x):
+                return self.gru(x)
+
+        Configured(batch_first=False)(torch.randn(32, 5, 6))
+        with warns("implicit-batch-first"):
+            Configured()(torch.randn(32, 5, 6))
+
     def test_a_written_layout_settles_it(self):
         settled = nn.LSTM(6, 64, batch_first=False)
         assert checked(lambda x: settled(x)[0])(torch.randn(32, 5, 6)).shape == (32, 5, 64)
@@ -131,10 +145,34 @@ class TestTargets:
             for x, y in loader(offset=2, rows=20_000):
                 step(x, y)
 
+    def test_a_handful_of_windows(self):
+        with raises("target-leak"):
+            checked(lambda X, y: None)(np.array([np.arange(i, i + 3) for i in range(7)]), np.arange(2, 9))
+
     def test_counts(self):
         x, y = windows()
         with raises("target-count"):
             checked(lambda X, y: None)(x, y[1:])
+
+    def test_a_second_result_that_is_no_target(self):
+        @checked
+        def prepare(data):
+            return windows(data=data)[0], data.mean(axis=0)
+
+        @checked
+        def miscounted(data):
+            x, y = windows(data=data)
+            return x, y[1:]
+
+        prepare(series())
+        with raises("target-count"):
+            miscounted(series())
+
+    def test_one_place_given_other_targets_for_the_same_windows(self):
+        fit = checked(lambda X, y: None)
+        with raises("target-leak"):
+            for offset in 1, 1, 1, 0:
+                fit(*windows(offset))
 
     def test_a_refused_call_is_refused_again(self):
         make = checked(windows)

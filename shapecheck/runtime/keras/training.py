@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import inspect
 import threading
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from functools import partial
 from math import floor, prod
 from typing import Any
@@ -55,14 +55,18 @@ def _hook_method(verb: str, original: Function) -> Function:
     def method(self: Any, /, *args: Any, **kwargs: Any) -> Any:
         if thread.idle or thread.in_keras or not state.sessions():
             return original(self, *args, **kwargs)
-        try:
-            bound = signature.bind(self, *args, **kwargs)
-        except TypeError:
-            return original(self, *args, **kwargs)
+        site, budget = user_site(), state.sessions()[-1].budget
         with in_keras():
-            site = user_site()
-            key = key_of(self, site, bound.arguments.get("x"))
-            result = _Job(self, verb, site, state.sessions()[-1].budget, key).run(original, bound)
+            key = key_of(self, site, args[0] if args else kwargs.get("x"))
+            bound = None
+            if key not in budget.spent or key in budget.waiting:
+                with suppress(TypeError):  # Keras will say so itself
+                    bound = signature.bind(self, *args, **kwargs)
+            if bound is None:
+                with state.paused():
+                    result = original(self, *args, **kwargs)
+            else:
+                result = _Job(self, verb, site, budget, key).run(original, bound)
         if verb == "train_on_batch":
             _count_step()
         return result

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect
 import sys
+import weakref
 from typing import Any
 
 import torch
@@ -11,7 +12,7 @@ from torch import nn
 
 from shapecheck.ops.table import TABLE
 from shapecheck.ops.values import Thing
-from shapecheck.runtime import origins, state
+from shapecheck.runtime import hooks, origins
 from shapecheck.runtime.faults import guarded
 from shapecheck.runtime.origins import Origin
 from shapecheck.runtime.patches import Function, Patches
@@ -52,7 +53,7 @@ def _hook_any(original: Function) -> Function:
     def __init__(self: nn.Module, /, *args: Any, **kwargs: Any) -> None:
         original(self, *args, **kwargs)
         # The first torch.compile wraps this function for good, so it may outlast the watch.
-        if not torch.compiler.is_compiling() and state.sessions() and type(self).__module__.startswith("torch.nn."):
+        if not torch.compiler.is_compiling() and hooks.adapters and type(self).__module__.startswith("torch.nn."):
             origins.record(self, Origin(user_site()))
 
     return __init__
@@ -96,9 +97,9 @@ def _library_class(module: nn.Module, even_if_overridden: bool) -> type[nn.Modul
 def thing_of(trace: Trace, module: nn.Module, site: CodeSite, even_if_overridden: bool = False) -> Thing | None:
     """The layer as one operation; None if it is the user's own, or a container, and is to be followed inside."""
     key = "layer", id(module), even_if_overridden
-    if key not in trace.notes or trace.notes[key][0] is not module:
+    if key not in trace.notes or trace.notes[key][0]() is not module:
         kind = _library_class(module, even_if_overridden)
-        trace.notes[key] = module, kind and _build(trace, module, kind, site)
+        trace.notes[key] = weakref.ref(module), kind and _build(trace, module, kind, site)
     thing: Thing | None = trace.notes[key][1]
     return thing
 

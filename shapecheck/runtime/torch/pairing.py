@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import weakref
 from dataclasses import dataclass
 from math import prod
 from typing import Any
@@ -48,7 +49,7 @@ class _Input:
 
     given: _Held
     label: Tensor
-    model: nn.Module
+    model: weakref.ref[nn.Module]
     site: Site
     budget: Budget
     key: Key
@@ -89,7 +90,7 @@ def note_input(
     trace.evidence.describe(trace, real, label, site)
     label.own_view()
     trains = model.training and torch.is_grad_enabled()
-    trace.notes[_Input] = _Input(_Held(real), label, model, site, budget, key, trains)
+    trace.notes[_Input] = _Input(_Held(real), label, weakref.ref(model), site, budget, key, trains)
 
 
 def note_layer_input(trace: Trace, real: torch.Tensor, label: Tensor) -> None:
@@ -118,7 +119,7 @@ def _reads_all_of(trace: Trace, label: Tensor) -> bool:
 def _stream(trace: Trace, given: _Input, purpose: str, site: Site) -> Stream:
     steps = any(isinstance(fact, LayerInput) and fact.layer.kind in _STEPPING for fact in trace.host.facts)
     stream = trace.evidence.stream(
-        trace, (given.key, purpose), site, given.model, trains=given.trains, only_proven=not steps
+        trace, (given.key, purpose), site, given.model(), trains=given.trains, only_proven=not steps
     )
     stream.dealt_at = state.thread.batch.dealt_at if state.thread.batch and state.thread.batch.is_in(trace) else None
     return stream
@@ -127,7 +128,7 @@ def _stream(trace: Trace, given: _Input, purpose: str, site: Site) -> Stream:
 def note_output(trace: Trace) -> None:
     """Outside training, the input may be validation data whether or not a loss follows."""
     given: _Input | None = trace.notes.get(_Input)
-    if given and not given.trains and not given.is_fed and trace.evidence.training_of(given.model):
+    if given and not given.trains and not given.is_fed and trace.evidence.training_of(given.model()):
         given.is_fed = True
         stream, axis = _stream(trace, given, "inputs", given.site), _sample_axis(given.label)
         trace.evidence.feed(trace, stream, given.given.real, None, axis)
