@@ -30,7 +30,7 @@ def axes_named_out_of_order(fact: Scrambled) -> Iterator[Finding]:
     sized = all(number(axis.size) is not None for axis in long) and any(axis.role() for axis in meant)
     proven = (
         bool(fact.named or sized)
-        and bool(meant or x.trail or x.guessed)
+        and bool(meant or (fact.order and (x.trail or x.guessed)))
         and all(axis in fact.named or number(axis.size) or axis.role(Weight.USE) for axis in long)
         and not is_assumed(*(a.size for a in long))
     )

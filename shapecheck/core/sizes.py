@@ -49,11 +49,17 @@ class Form:
 
     def __add__(self, other: Size) -> Size:
         terms = self.terms.copy()
+        if type(other) is int and abs(other) < MAX_MAGNITUDE:  # the common case, and it cannot grow the form
+            if constant := terms.pop((), 0) + other:
+                terms[()] = constant
+            return Form(terms) if other else self
         for monomial, factor in _terms(other).items():
             terms[monomial] = terms.get(monomial, 0) + factor
         return _from_terms(terms)
 
     def __mul__(self, other: Size) -> Size:
+        if other == 1:
+            return self
         terms: dict[Monomial, int] = {}
         for left, left_factor in self.terms.items():
             for right, right_factor in _terms(other).items():
@@ -99,7 +105,7 @@ def _terms(size: Size) -> dict[Monomial, int]:
 
 def _from_terms(terms: dict[Monomial, int]) -> Size:
     terms = {monomial: factor for monomial, factor in terms.items() if factor}
-    if len(terms) > MAX_TERMS or any(abs(factor) > MAX_MAGNITUDE for factor in terms.values()):
+    if len(terms) > MAX_TERMS or max(map(abs, terms.values()), default=0) > MAX_MAGNITUDE:
         return symbol()
     if not terms or (len(terms) == 1 and () in terms):
         return terms.get((), 0)
@@ -170,14 +176,20 @@ def resolve(size: Size) -> Size:
     if not isinstance(size, Form):
         return size
     if size._resolved is None:
-        if all(each.value is None for each in symbols(size)):
-            return size
-        total: Size = 0
-        for monomial, factor in size.terms.items():
-            values = (as_form(each) if each.value is None else resolve(each.value) for each in monomial)
-            total = total + product(values) * factor
-        size._resolved = total
+        size._resolved = _with_values(size)
     return size._resolved
+
+
+def _with_values(size: Form) -> Size:
+    if lone := lone_symbol(size):
+        return Form(size.terms) if lone.value is None else resolve(lone.value)
+    total: Size = 0
+    for monomial, factor in size.terms.items():
+        term: Size = factor
+        for each in monomial:
+            term = term * (as_form(each) if each.value is None else resolve(each.value))
+        total = total + term
+    return total
 
 
 def number(value: object) -> int | None:

@@ -5,6 +5,7 @@
 from shapecheck.ops import declared
 from shapecheck.ops.arrays import (
     assignment,
+    concatenation,
     conversion,
     creation,
     einops,
@@ -21,6 +22,7 @@ from shapecheck.ops.arrays import (
     windows,
 )
 from shapecheck.ops.keras import layers as keras_layers
-from shapecheck.ops.keras import models, pipelines
-from shapecheck.ops.tables import frames, sklearn
+from shapecheck.ops.keras import models, pipelines, training
+from shapecheck.ops.keras import recurrent as keras_recurrent
+from shapecheck.ops.tables import building, frames, sklearn
 from shapecheck.ops.torch import attention, containers, layers, loading, losses, pretrained, recurrent, text

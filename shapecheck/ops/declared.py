@@ -37,9 +37,12 @@ def check_declared(
     result.name = name
     if x.rank != len(declared):
         return result
+    fits = not any(
+        size is not None and differ(size, axis.size) for axis, (_, _, size) in zip(x.axes, expected, strict=True)
+    )
     axes = []
     for axis, (label, role, size) in zip(x.axes, expected, strict=True):
-        if role is not None and axis.role() in (None, Role.ROW):
+        if role is not None and fits and axis.role() in (None, Role.ROW):
             if axis.role() is Role.ROW:
                 axis = Axis(axis.size, shuffle=axis.shuffle)
             axis.claim(role, Weight.EVIDENCE, declared_at, f'{name} is declared "{text}"', fact)

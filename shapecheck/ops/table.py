@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 
 from shapecheck.core.facts import Fact
 from shapecheck.core.judgement import Options
@@ -67,6 +68,16 @@ class Host:
         if isinstance(function, Thing):
             return self.apply(f"{function.kind}.__call__", (function, *args), kwargs, site)
         return Unknown("the function is not known", site)
+
+    @contextmanager
+    def in_model(self, site: Site) -> Iterator[None]:
+        """While a model that was called at `site` runs."""
+        outer = self.entry
+        self.entry = outer or site
+        try:
+            yield
+        finally:
+            self.entry = outer
 
     def scope(self) -> tuple[object, ...]:
         """The loops and undecided branches that the program is in."""

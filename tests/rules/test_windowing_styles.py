@@ -13,7 +13,9 @@ SOURCES = {
     "column": "data = pd.read_csv('a.csv').get(['a', 'b']).values[:900].astype(float)",
     "list": "data = [[float(line)] for line in open('a.txt')]",
 }
-LOOP = "X, y = [], []\nfor i in range(len(data) - 9):\n    X.append({})\n    y.append({})\nX, y = np.array(X), np.array(y)"
+LOOP = (
+    "X, y = [], []\nfor i in range(len(data) - 9):\n    X.append({})\n    y.append({})\nX, y = np.array(X), np.array(y)"
+)
 STYLES = {
     "loop": LOOP.format("data[i : i + 6]", "data[i + 6 + OFF]"),
     "rows": LOOP.format("[row for row in data[i : i + 6]]", "data[i + 6 + OFF][0]"),

@@ -29,11 +29,11 @@ ACTIVATIONS = (
 def rescale(call: Call) -> Value:
     """The values still stand for the rows they came from, so a target among them can be placed."""
     value = call.get(0, "input x a")
+    if any(isinstance(bound, Tensor) and bound.rank >= max(getattr(value, "rank", 0), 1) for bound in call.args[1:]):
+        raise Lost("the bounds are arrays")
     if is_size(value) or isinstance(value, float):
         return symbol()
     x = to_array(call, value)
-    if any(isinstance(bound, Tensor) and bound.rank >= x.rank > 0 for bound in call.args[1:]):
-        raise Lost("the bounds are arrays")
     return x.computed(x.axes) if index_view(x) else x.rearranged(x.axes)
 
 

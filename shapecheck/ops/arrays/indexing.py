@@ -1,11 +1,10 @@
 """Reading from an array with square brackets."""
 
-from shapecheck.core.axes import Axis, Identity, Role, Weight
+from shapecheck.core.axes import Axis, Role, Weight
 from shapecheck.core.declarations import role_named
 from shapecheck.core.facts import OverIndexed
 from shapecheck.core.sizes import (
     Size,
-    derive,
     floor_divide,
     is_size,
     lone_symbol,
@@ -17,16 +16,15 @@ from shapecheck.core.sizes import (
     symbol,
     symbols,
 )
-from shapecheck.core.tensors import Cut, Tensor, View
-from shapecheck.ops.arrays.joining import ITEM_RANK, to_array
+from shapecheck.core.tensors import Tensor, View
+from shapecheck.ops.arrays.gathering import are_apart, as_selector, gather_axes
 from shapecheck.ops.arrays.lag_tables import as_columns, table_values
 from shapecheck.ops.arrays.ordering import flipped
 from shapecheck.ops.arrays.steps import note_pick
-from shapecheck.ops.arrays.views import NUMBER_LINE, index_view, indices, narrowed, rewalked
-from shapecheck.ops.arrays.windows import mark_windows
-from shapecheck.ops.call import MAX_RANK, Call, Lost, as_size, as_tensor, narrow, refit
+from shapecheck.ops.arrays.views import NUMBER_LINE, index_view, narrowed, with_cut
+from shapecheck.ops.call import MAX_RANK, Call, Lost, as_size, narrow, refit
 from shapecheck.ops.table import op
-from shapecheck.ops.values import Items, Many, Thing, Unknown, Value
+from shapecheck.ops.values import Unknown, Value
 
 
 def is_whole(key: Value) -> bool:
@@ -124,22 +122,22 @@ def indexed(call: Call, x: Tensor, key: Value) -> Value:
             axes.append(axis)
         elif isinstance(each, slice):
             start, count, stride = bounds(axis.size, each)
-            view = _cut(call, narrowed(view, axis, start, count, stride), axis, None)
+            view = with_cut(call.site, narrowed(view, axis, start, count, stride), axis, None)
             axes.append(_hinted(call, _sliced(x, axis, start, count), start))
         elif _is_scalar(each, axis):
             index = scalar_index(each)
             picks.append((position, index))
             start = index + axis.size if sign(index) == -1 else index
             written = place if ... not in _written(key)[:place] else None
-            view = _cut(call, narrowed(view, axis, start, 1), axis, written, _slack(start, axis.size))
+            view = with_cut(call.site, narrowed(view, axis, start, 1), axis, written, _slack(start, axis.size))
         else:
-            selector = _selector(call, each)
+            selector = as_selector(call, each)
             gathers.append((len(axes), axis, selector))
             position += selector.rank - 1 if selector.mask else 0
         position += 1
 
     if gathers:
-        view = _gather(call, axes, gathers, view, apart=_are_apart(keys, x))
+        view = gather_axes(call, axes, gathers, view, apart=are_apart(keys, x))
     if len(axes) > MAX_RANK:
         raise Lost("the array has too many axes")
     result = x.rearranged(axes)
@@ -176,13 +174,6 @@ def _slack(index: Size, size: Size) -> int:
     return number(size - 1 - index) or 0
 
 
-def _cut(call: Call, view: View | None, axis: Axis, place: int | None, slack: int = 0) -> View | None:
-    walk = view.walks.get(axis.identity) if view else None
-    if view is None or walk is None:
-        return view
-    return view._replace(cuts=(*view.cuts[-3:], Cut(call.site, walk.dimension, place, slack)))
-
-
 def _hinted(call: Call, axis: Axis, start: Size) -> Axis:
     """Slices that are `batch_size` long, one after the other, are mini-batches."""
     named = lone_symbol(axis.size)
@@ -198,73 +189,3 @@ def _sliced(x: Tensor, axis: Axis, start: Size, count: Size) -> Axis:
     if start == 0 and same(count, axis.size):
         return axis
     return axis.resized(count, start) if not axis.factors else Axis(count)
-
-
-def _selector(call: Call, key: Value) -> Tensor:
-    if isinstance(key, Items | Many | Thing | list | tuple):
-        values = key.known if isinstance(key, Items) else key if isinstance(key, list | tuple) else ()
-        if len(values) == 1 and is_size(values[0]):
-            return indices(Axis(1), values[0], 1, call.library)
-        selector = to_array(call, key)
-        selector.mask = any(isinstance(value, bool) for value in values)
-        if selector.guessed and selector.rank == ITEM_RANK + 1:  # a list of unknown items holds positions
-            return Tensor(selector.axes[:1], selector.library)
-        key = selector
-    if isinstance(key, Unknown) and key.tensor is None:
-        raise Lost("the index could be a number or an array")
-    selector = as_tensor(key)
-    if selector.guessed or (selector.rank > 1 and not selector.mask and not index_view(selector)):
-        raise Lost("the index could be a mask or hold positions")
-    return selector
-
-
-def _are_apart(keys: list[Value], x: Tensor) -> bool:
-    """NumPy moves the gathered axis to the front when its indices are not side by side."""
-    basic = [isinstance(key, slice) or key is None or (x.library == "torch" and is_size(key)) for key in keys]
-    places = [place for place, is_basic in enumerate(basic) if not is_basic]
-    return any(isinstance(key, slice) or key is None for key in keys[places[0] : places[-1]])
-
-
-def _gather(
-    call: Call, axes: list[Axis], gathers: list[tuple[int, Axis, Tensor]], view: View | None, apart: bool
-) -> View | None:
-    """Add the axes that array indices make to `axes`, and return the view."""
-    place, axis, selector = gathers[0]
-    place = 0 if apart else place
-    if len(gathers) > 1 and any(other.rank > 1 for _, _, other in gathers):
-        raise Lost("several index arrays broadcast against each other")
-    if selector.mask:
-        count = derive("true", None, selector.axes[0].length, id(selector))
-        axes.insert(place, axis.resized(count if number(count) is None else None) if selector.rank == 1 else Axis())
-        return None
-    positions = index_view(selector)
-    if selector.rank == 1:
-        (along,) = selector.axes
-        made = [Axis(along.size, axis.identity, shuffle=axis.shuffle)]
-        if along.shuffle is not None or positions is None:
-            draw = along.shuffle.draw if along.shuffle else None
-            made[0].shuffle = axis.shuffled(draw, along.shuffle.site if along.shuffle else call.site).shuffle
-    else:
-        made = [Axis(along.size, shuffle=along.shuffle) for along in selector.axes]
-
-    if (
-        positions is None
-        or len(gathers) > 1
-        or any(a.identity not in positions.walks and not a.is_unit for a in selector.axes)
-    ):
-        view = None
-    else:
-        steps: dict[Identity, Size] = {}
-        first = positions.starts[NUMBER_LINE]
-        first = first + axis.size if sign(first) == -1 else first
-        if selector.rank == 2 and not any(along.is_unit for along in made):
-            strides = [positions.walks[along.identity].step for along in selector.axes]
-            made = list(mark_windows(call, axis, made[0], made[1], strides[0]) if strides[1] == 1 else made)
-        for new, along in zip(made, selector.axes, strict=True):
-            steps[new.identity] = positions.walks[along.identity].step if not along.is_unit else 0
-        view = _cut(
-            call, narrowed(view, axis, first, 1 if made[0].is_unit and selector.rank == 1 else symbol()), axis, None
-        )
-        view = rewalked(view, axis, steps)
-    axes[place:place] = made
-    return view

@@ -1,11 +1,11 @@
-"""Stacking and concatenating, and turning nested lists into arrays."""
+"""Stacking, which includes turning nested lists into arrays."""
 
 from collections.abc import Sequence
 
-from shapecheck.core.axes import Axis, Identity, Role, leaves
+from shapecheck.core.axes import Axis, Role, Weight, leaves
 from shapecheck.core.sizes import Size, Symbol, is_size, number, same, split_off, symbols
 from shapecheck.core.tensors import Column, Columns, Tensor, View, Walk, join_trails
-from shapecheck.ops.arrays.lag_tables import as_columns, table_values
+from shapecheck.ops.arrays.lag_tables import table_values
 from shapecheck.ops.arrays.views import indices
 from shapecheck.ops.arrays.windows import mark_windows
 from shapecheck.ops.call import MAX_RANK, Call, Lost, as_tensor, narrow, position_in
@@ -35,10 +35,10 @@ def stack_all(call: Call, values: Value, depth: int = 1) -> Tensor:
         return stack_many(call, items, depth)
     if not items:
         return Tensor((Axis(0),), call.library, guessed=True)
-    arrays = _same_rank([to_array(call, item, depth) for item in items])
-    result = _common(arrays, None)
+    arrays = same_rank([to_array(call, item, depth) for item in items])
+    result = common_axes(arrays, None)
     result.axes = (Axis(len(arrays)), *result.axes)
-    result.view = arrays[0].view if len(arrays) == 1 else _side_by_side(arrays, result.axes[0])
+    result.view = arrays[0].view if len(arrays) == 1 else side_by_side(arrays, result.axes[0])
     return result
 
 
@@ -47,25 +47,14 @@ def stack_many(call: Call, many: Many, depth: int = 1) -> Tensor:
     if is_size(many.element) and (line := split_off(many.element, many.index)) and line[0] != 0:
         return indices(many.axis, line[1], line[0], call.library)
     x = to_array(call, many.element, depth)
-    outer = many.axis
     axes = [axis.resized(None) if many.index in symbols(axis.size) else axis for axis in x.axes]
-    renamed: dict[Identity, Identity] = {}
+    outer, renamed = many.axis, {}
     for position, axis in enumerate(axes):
         stride = (split_off(axis.start, many.index) or (0, 0))[0]
-        if stride == 0 or renamed:
-            continue
-        leads = all(other.is_unit or other.role() is Role.FEATURE for other in axes[:position])
-        if axis.is_unit and number(stride) == 1 and (axis.role() in (Role.BATCH, Role.TIME) or not leads):
-            outer, axes[position] = (
-                Axis(outer.size, axis.identity, shuffle=axis.shuffle),
-                Axis(1),
-            )  # cut up, and put back
-        elif axis.role() is Role.TIME and outer.role() is Role.BATCH:
-            continue
-        elif (leads or x.rank == 2) and not (x.rank > 2 and same(stride, axis.size)):
-            cut = x.view.cuts[0].site if x.view and len(x.view.cuts) == 1 else None
-            outer, axes[position] = mark_windows(call, axis, outer, axis, stride, cut)
+        if stride != 0:
+            outer, axes[position] = _restacked(call, x, position, outer, stride)
             renamed[axes[position].identity] = axis.identity
+            break
     if any(outer.identity is axis.identity for axis in leaves(axes)):
         outer = Axis(outer.size, shuffle=outer.shuffle)
     result = Tensor((outer, *axes), call.library or x.library, x.guessed, trail=x.trail)
@@ -78,6 +67,25 @@ def stack_many(call: Call, many: Many, depth: int = 1) -> Tensor:
     return result
 
 
+def _restacked(call: Call, piece: Tensor, position: int, outer: Axis, stride: Size) -> tuple[Axis, Axis]:
+    """The stack's new axis and the piece's own, where the loop moves the piece along `position`."""
+    axis = piece.axes[position]
+    leads = all(other.is_unit or other.role() is Role.FEATURE for other in piece.axes[:position])
+    if axis.is_unit and number(stride) == 1 and (axis.role() in (Role.BATCH, Role.TIME) or not leads):
+        return Axis(outer.size, axis.identity, shuffle=axis.shuffle), Axis(1)  # cut apart, and put back in front
+    is_mini_batch = piece.rank > 2 and same(stride, axis.size)
+    has_roles = axis.role() is Role.TIME and outer.role() is Role.BATCH
+    if is_mini_batch or has_roles or not (leads or piece.rank == 2):
+        return outer, axis
+    cut_at = piece.view.cuts[0].site if piece.view and len(piece.view.cuts) == 1 else None
+    outer, steps = mark_windows(call, axis, outer, axis, stride, cut_at)
+    if piece.rank == 2 and not piece.guessed and outer.identity.claims and not piece.axes[1 - position].identity.claims:
+        piece.axes[1 - position].claim(
+            Role.FEATURE, Weight.EVIDENCE, cut_at or call.site, "each row's values lie there"
+        )
+    return outer, steps
+
+
 def _along_loop(view: View, index: Symbol, outer: Axis) -> View | None:
     """The view of a stack, where `view` is that of the item at `index`."""
     moving = [dimension for dimension, start in view.starts.items() if index in symbols(start)]
@@ -88,7 +96,7 @@ def _along_loop(view: View, index: Symbol, outer: Axis) -> View | None:
     return view._replace(starts={**view.starts, moving[0]: line[1]}, walks=walks)
 
 
-def _same_rank(arrays: list[Tensor]) -> list[Tensor]:
+def same_rank(arrays: list[Tensor]) -> list[Tensor]:
     rank = next((x.rank for x in arrays if not x.guessed), arrays[0].rank)
     arrays = [as_tensor(x, rank) for x in arrays]
     if any(x.rank != rank for x in arrays):
@@ -96,7 +104,7 @@ def _same_rank(arrays: list[Tensor]) -> list[Tensor]:
     return arrays
 
 
-def _common(arrays: Sequence[Tensor], joined: int | None) -> Tensor:
+def common_axes(arrays: Sequence[Tensor], joined: int | None) -> Tensor:
     """A tensor with the best known of each axis; at `joined`, the sizes add up."""
     axes = []
     for position, candidates in enumerate(zip(*(x.axes for x in arrays), strict=True)):
@@ -115,7 +123,7 @@ def _common(arrays: Sequence[Tensor], joined: int | None) -> Tensor:
     return Tensor(tuple(axes), arrays[0].library, guessed, fixed, trail=join_trails(x.trail for x in arrays))
 
 
-def _side_by_side(arrays: Sequence[Tensor], across: Axis) -> View | None:
+def side_by_side(arrays: Sequence[Tensor], across: Axis) -> View | None:
     """Columns of one table that are stacked again, over the same rows, are still a view of it."""
     views = [_from_row_zero(x.view) for x in arrays if x.view and x.view.columns and x.view.columns.complete]
     if len(views) < len(arrays) or any((v.source, v.starts) != (views[0].source, views[0].starts) for v in views):
@@ -144,91 +152,17 @@ def _moved_first_axis(x: Tensor, dim: Value) -> Tensor:
 
 @op("numpy|torch|keras.ops|tensorflow: stack")
 def stack(call: Call) -> Value:
-    result = stack_all(call, _parts(call))
-    result.guessed |= isinstance(_parts(call), Tensor) and result.rank == 1  # only cells that are arrays are stacked
+    result = stack_all(call, parts_given(call))
+    result.guessed |= (
+        isinstance(parts_given(call), Tensor) and result.rank == 1
+    )  # only cells that are arrays are stacked
     result = _moved_first_axis(result, call.get(1, "dim axis", 0))
     result.library = call.library
     return table_values(result, call.site) if result.view else result
 
 
-def _parts(call: Call) -> Value:
+def parts_given(call: Call) -> Value:
     parts = call.get(0, "tensors arrays tup values x xs")
     if isinstance(parts, Unknown) and parts.tensor is None:
         raise Lost(parts.why, parts.site)
     return parts
-
-
-def concatenated(call: Call, parts: Value, dim: Value) -> Tensor:
-    items = call.host.iterate(parts, call.site)
-    if isinstance(items, Many):
-        stacked = stack_many(call, items)
-        piece = stacked.computed(stacked.axes[1:])
-        position = position_in(piece, dim)
-        inner = piece.axes[position]
-        if inner.is_unit:
-            return _with_axis(stacked if piece.rank == stacked.rank - 1 else piece, piece, position, stacked.axes[0])
-        original = to_array(call, items.element, 1).axes[position : position + 1]
-        source = original[0] if original and not inner.identity.window else inner
-        joined = (
-            source.resized(None)
-            if source.role() in (Role.BATCH, Role.ROW, Role.TIME)
-            else Axis(items.axis.size * inner.size if number(inner.size) else None)
-        )
-        if joined.shuffle or stacked.axes[0].shuffle:
-            joined = joined.shuffled(None, call.site)
-        return _with_axis(piece, piece, position, joined)
-    arrays = [to_array(call, item) for item in items]
-    arrays = [x for x in arrays if x.rank != 1 or number(x.axes[0].size) != 0] or arrays
-    if not arrays:
-        raise Lost("there is nothing to join")
-    position = position_in(min(arrays, key=lambda x: x.guessed), dim)
-    arrays = _same_rank(arrays)
-    result = _common(arrays, position)
-    if result.rank == 2 and position == 1:
-        across = Axis(result.axes[1].size)
-        if view := _side_by_side([as_columns(x) for x in arrays], across):
-            result.axes, result.view = (result.axes[0], across), view
-            return table_values(result, call.site)
-    return result
-
-
-def _with_axis(source: Tensor, piece: Tensor, position: int, axis: Axis) -> Tensor:
-    return source.rearranged((*piece.axes[:position], axis, *piece.axes[position + 1 :]))
-
-
-@op("torch: cat concat concatenate", "numpy|keras.ops: concatenate", "numpy|tensorflow: concat")
-def concatenate(call: Call) -> Value:
-    result = concatenated(call, _parts(call), call.get(1, "dim axis", 0))
-    result.library = call.library
-    return result
-
-
-@op("numpy: append")
-def append(call: Call) -> Value:
-    if call.get(2, "axis") is None:
-        return Tensor((Axis(),), "numpy")
-    return call.apply("numpy.concatenate", (call.get(0, "arr"), call.get(1, "values")), call.get(2, "axis"))
-
-
-@op("numpy|torch: vstack hstack column_stack dstack")
-def stack_by_habit(call: Call) -> Value:
-    """Each adds the axes that its inputs lack, then concatenates."""
-    items = call.host.iterate(_parts(call), call.site)
-    arrays = [to_array(call, item, 1) for item in ([items.element] if isinstance(items, Many) else items)]
-    ranks = {x.rank for x in arrays if not x.guessed}
-    if not ranks or (0 in ranks and call.verb != "hstack"):
-        raise Lost("the rank of the arrays is not known")
-    if ranks == {1} and call.verb in ("vstack", "column_stack") and not any(x.guessed for x in arrays):
-        return call.apply(f"{call.library}.stack", _parts(call), int(call.verb == "column_stack"))
-
-    def widened(x: Tensor) -> Tensor:
-        if call.verb == "hstack":
-            return x if x.rank else x.rearranged([Axis(1)])
-        axes = x.axes if x.rank > 1 else (*x.axes, Axis(1)) if call.verb == "column_stack" else (Axis(1), *x.axes)
-        return x.rearranged((*axes, Axis(1)) if call.verb == "dstack" and len(axes) == 2 else axes)
-
-    parts = (
-        Many(widened(arrays[0]), items.axis, items.index) if isinstance(items, Many) else tuple(map(widened, arrays))
-    )
-    dim = {"vstack": 0, "hstack": int(max(ranks) > 1), "column_stack": 1, "dstack": 2}[call.verb]
-    return call.apply(f"{call.library}.concatenate", parts, dim)

@@ -1,8 +1,9 @@
 """Keeps track of which elements of its source a tensor holds."""
 
 from shapecheck.core.axes import Axis, Identity
+from shapecheck.core.location import Site
 from shapecheck.core.sizes import Size, number, symbol
-from shapecheck.core.tensors import Library, Tensor, View, Walk
+from shapecheck.core.tensors import Cut, Library, Tensor, View, Walk
 
 # An array of indices is a view of the integers themselves, so adding to it and indexing with it stay affine.
 INTEGERS = object()
@@ -49,3 +50,11 @@ def rewalked(view: View | None, old: Axis, steps: dict[Identity, Size]) -> View 
         return None
     walks = {identity: Walk(walk.dimension, walk.step * step) for identity, step in steps.items()}
     return view._replace(walks={**view.walks, **walks})
+
+
+def with_cut(site: Site, view: View | None, axis: Axis, position: int | None, slack: int = 0) -> View | None:
+    """The view, remembering that the subscript at `site` moved its start along `axis`."""
+    walk = view.walks.get(axis.identity) if view else None
+    if view is None or walk is None:
+        return view
+    return view._replace(cuts=(*view.cuts[-3:], Cut(site, walk.dimension, position, slack)))

@@ -1,7 +1,7 @@
 """pandas. A method of a table is looked up as "Frame.METHOD" before "Tensor.METHOD"."""
 
 from shapecheck.core.axes import Axis
-from shapecheck.core.sizes import Size, derive, is_size, number, symbol
+from shapecheck.core.sizes import Size, is_size, number, symbol
 from shapecheck.core.tensors import Tensor
 from shapecheck.ops.arrays.indexing import indexed, is_whole
 from shapecheck.ops.arrays.shuffling import draw, seeded, shuffled
@@ -20,87 +20,7 @@ from shapecheck.ops.tables.columns import (
     with_columns,
     without,
 )
-from shapecheck.ops.values import Items, Many, Thing, Value
-
-
-@op("pandas: read_csv read_table read_excel read_parquet read_feather read_json read_sql", "yfinance: download")
-def read(call: Call) -> Value:
-    if call.kwargs.keys() & {"chunksize", "iterator", "squeeze"} or call.kwargs.get("sheet_name", 0) is None:
-        raise Lost("it does not give one table")
-    wanted = names_in(call.get(None, "usecols"))
-    if not wanted or "index_col" in call.kwargs or not isinstance(call.kwargs.get("parse_dates", False), bool):
-        return new_table(call, new_rows(call), None)
-    # usecols keeps the file's order, which is not known, so only a lone column can be found by name.
-    return (
-        new_table(call, new_rows(call), None, Axis(len(wanted)))
-        if len(wanted) > 1 or not isinstance(wanted[0], str)
-        else new_table(call, new_rows(call), wanted)
-    )
-
-
-def _blank_beside(call: Call, first: Tensor) -> Tensor:
-    """A table with no columns yet, whose rows lie as far apart as those of `first`, since leads count source rows."""
-    rows = first.axes[0].resized(None)
-    table = new_table(call, rows, [])
-    if first.library == "pandas" and (walk := first.own_view().walks.get(rows.identity)):
-        table.view = narrowed(table.view, rows, 0, rows.size, walk.step)
-    return table
-
-
-def _table_of(call: Call, named: dict[object, Value]) -> Tensor:
-    first = next((value for value in map(narrow, named.values()) if isinstance(value, Tensor) and value.axes), None)
-    table = _blank_beside(call, first) if first else new_table(call, new_rows(call), [])
-    for name, value in named.items():
-        table = assigned(table, name, narrow(value))
-    return table
-
-
-@op("pandas: DataFrame")
-def data_frame(call: Call) -> Value:
-    data, names = call.get(0, "data"), names_in(call.get(2, "columns"))
-    if isinstance(data, dict):
-        return _table_of(call, data)
-    if isinstance(data, Tensor) and data.library == "pandas":
-        return to_frame(call) if call.get(2, "columns") is None else selected(data, call.get(2, "columns"))
-    if isinstance(data, Tensor) and data.rank in (1, 2) and not data.guessed:
-        width = data.axes[1] if data.rank == 2 else Axis(1)
-        count = number(width.size)
-        names = names or (
-            list(range(count)) if count is not None and count < 64 and call.get(2, "columns") is None else None
-        )
-        return new_table(call, data.axes[0], names, width)
-    return new_table(call, new_rows(call), [] if data is None and call.get(2, "columns") is None else names)
-
-
-@op("pandas: Series")
-def series(call: Call) -> Value:
-    data = call.get(0, "data")
-    return new_series(data.axes[0] if isinstance(data, Tensor) and data.rank == 1 else new_rows(call))
-
-
-@op("pandas: concat")
-def concat(call: Call) -> Value:
-    objects, across = call.get(0, "objs"), call.get(1, "axis", 0) in (1, "columns")
-    if across and isinstance(objects, dict):
-        return _table_of(call, objects)
-    items = call.host.iterate(objects, call.site)
-    tables = [narrow(each) for each in ([items.element] if isinstance(items, Many) else items)]
-    if not tables or not all(isinstance(each, Tensor) and each.library == "pandas" for each in tables):
-        raise Lost("the tables are not known")
-    known = [parts(each)[1] for each in tables]
-    if not across:
-        names = [[column.name for column in columns.known] if columns.complete else None for columns in known]
-        if all(each.rank == 1 for each in tables):
-            return new_series(new_rows(call))
-        return new_table(call, new_rows(call), names[0] if names.count(names[0]) == len(names) else None)
-    if (
-        isinstance(items, Many)
-        or call.kwargs.keys() & {"keys", "ignore_index"}
-        or not all(columns.complete for columns in known)
-    ):
-        return new_table(call, tables[0].axes[0].resized(None), None)
-    table = _blank_beside(call, tables[0])
-    return with_columns(table, parts(table)[1]._replace(known=tuple(c for columns in known for c in columns.known)))
+from shapecheck.ops.values import Items, Thing, Value
 
 
 @op("Frame: to_frame")
@@ -110,11 +30,9 @@ def to_frame(call: Call) -> Value:
     return with_columns(x, parts(x)[1]) if x.rank == 1 else x.rearranged(x.axes)
 
 
-def _some_rows(x: Tensor, key: object) -> Tensor:
-    """Some of the rows, in order. The same `key` on the same rows picks the same ones."""
-    rows = x.axes[0]
-    start, count = (derive(f"{part} {key}", None, rows.length, rows.start) for part in ("first", "count"))
-    start, count = (symbol() if number(each) is not None else each for each in (start, count))
+def _some_rows(x: Tensor) -> Tensor:
+    """Some of the rows, in order."""
+    rows, start, count = x.axes[0], symbol(), symbol()
     result = x.rearranged((rows.resized(count, start), *x.axes[1:]))
     result.view = narrowed(result.view, rows, start, count)
     return result
@@ -128,9 +46,9 @@ def getitem(call: Call) -> Value:
         cell = columns._replace(known=(column_named(x, key),), complete=True)
         return Tensor((), x.library, x.guessed, view=x.view._replace(columns=cell))
     if isinstance(key, Tensor) and key.mask:
-        return _some_rows(x, id(key))
+        return _some_rows(x)
     if isinstance(key, slice) and (isinstance(key.start, str) or isinstance(key.stop, str)):
-        return _some_rows(x, (key.start, key.stop))
+        return _some_rows(x)
     if x.rank == 1 and is_size(key) and not _labels_are_positions(x):
         x = x.computed(x.axes)  # a Series takes an integer for a label
     return indexed(call, x, key) if isinstance(key, slice) or x.rank == 1 else selected(x, key)
@@ -219,7 +137,7 @@ def by_label(call: Call) -> Value:
     if is_size(rows) and number(rows) is None:
         return call.apply("iloc.__getitem__", Thing("iloc", call.site, {"table": x}), rows)
     if isinstance(rows, slice | Items | Tensor) or (isinstance(rows, Thing) and rows.kind == "Index"):
-        return _some_rows(x, object())
+        return _some_rows(x)
     raise Lost("the label could name one row or several")
 
 
@@ -338,9 +256,9 @@ def drop(call: Call) -> Value:
     x, axis = call.tensor(), call.get(2, "axis", 0)
     if x.rank == 2 and ("columns" in call.kwargs or axis in (1, "columns")):
         names = call.get(None, "columns") if "columns" in call.kwargs else call.get(1, "labels")
-        x = x if call.get(None, "index") is None else _some_rows(x, object())
+        x = x if call.get(None, "index") is None else _some_rows(x)
         return _result(call, without(x, [names] if isinstance(names, str) else names_in(names)))
-    return _result(call, _some_rows(x, object()))
+    return _result(call, _some_rows(x))
 
 
 @op("Frame: dropna drop_duplicates query")
@@ -348,7 +266,7 @@ def filter_rows(call: Call) -> Value:
     x = call.tensor()
     if call.get(None, "axis", 0) not in (0, "index"):
         return _result(call, without(x, None))
-    return _result(call, _some_rows(x, object()))
+    return _result(call, _some_rows(x))
 
 
 @op("Frame: filter")

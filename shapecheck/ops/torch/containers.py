@@ -15,11 +15,9 @@ def sequential(built: Call) -> Value:
 
     def forward(call: Call) -> Value:
         x = call.get(0, "input")
-        outermost = call.host.entry is None
-        call.host.entry = call.host.entry or call.site
-        for step in steps:
-            x = call.host.call(step, (x,), {}, step.site if isinstance(step, Thing) else call.site)
-        call.host.entry = None if outermost else call.host.entry
+        with call.host.in_model(call.site):
+            for step in steps:
+                x = call.host.call(step, (x,), {}, step.site if isinstance(step, Thing) else call.site)
         return x
 
     return module(

@@ -7,7 +7,7 @@ from shapecheck.core.judgement import Judgement, Options
 from shapecheck.engine import judge
 
 # Imported for the handlers and built-ins that they register.
-from shapecheck.static.interpreter import expressions, loops, python, statements, stdlib  # noqa: F401
+from shapecheck.static.interpreter import expressions, loops, python, reflection, statements, stdlib  # noqa: F401
 from shapecheck.static.interpreter.driver import Interpreter
 from shapecheck.static.interpreter.imports import module_at, run_module
 from shapecheck.static.interpreter.starts import pair_returned, run_uncalled

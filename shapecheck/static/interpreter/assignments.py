@@ -37,9 +37,9 @@ def bind(machine: Machine, name: str, value: Value) -> None:
 
 
 def assign(machine: Machine, target: cst.CSTNode, value: Value) -> None:
-    if isinstance(target, cst.Name):
+    if type(target) is cst.Name:
         bind(machine, target.value, named(machine, target.value, value, target))
-    elif isinstance(target, cst.Attribute):
+    elif type(target) is cst.Attribute:
         name = target.attr.value
         set_attribute(machine, machine.evaluate(target.value), name, named(machine, name, value, target), target)
     elif isinstance(target, cst.Subscript):

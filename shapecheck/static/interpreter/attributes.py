@@ -14,7 +14,7 @@ from shapecheck.static.interpreter.imports import member
 from shapecheck.static.interpreter.joins import join_all
 from shapecheck.static.interpreter.libraries import library_named
 from shapecheck.static.interpreter.machine import BUILTINS, MISSING, Machine
-from shapecheck.static.interpreter.objects import Bound, Class, Function, Instance, Library, Module, Super
+from shapecheck.static.interpreter.objects import Bound, Class, Function, Instance, Library, Module, Super, inherited
 
 # Using one of these shows that an unknown value is an array.
 _ARRAY_ONLY = frozenset(
@@ -67,12 +67,12 @@ def get_attribute(machine: Machine, owner: Value, name: str, site: Site) -> Valu
     elif kind is Module:
         value = member(machine, owner, name)
     elif kind is Class:
-        value = _bound(machine, _class_member(completed(machine, owner), name), None, owner, site)
+        value = _bound(machine, inherited(completed(machine, owner), name, default=MISSING), None, owner, site)
         value = owner.name if name == "__name__" else value
     elif kind is Super:
         of = owner.receiver.of if isinstance(owner.receiver, Instance) else owner.receiver
         value = (
-            _bound(machine, _class_member(of, name, owner.after), owner.receiver, of, site)
+            _bound(machine, inherited(of, name, owner.after, MISSING), owner.receiver, of, site)
             if isinstance(of, Class)
             else MISSING
         )
@@ -90,11 +90,6 @@ def get_attribute(machine: Machine, owner: Value, name: str, site: Site) -> Valu
     return Unknown(f".{name} is not followed", site, name) if value is MISSING else value
 
 
-def _class_member(of: Class, name: str, after: Class | None = None) -> Value:
-    order = of.order[of.order.index(after) + 1 :] if after and after in of.order else of.order
-    return next((each.names[name] for each in order if name in each.names), MISSING)
-
-
 def _bound(machine: Machine, value: Value, receiver: Value, of: Class, site: Site) -> Value:
     if not isinstance(value, Function) or value.kind == "staticmethod":
         return value
@@ -110,7 +105,7 @@ def _bound(machine: Machine, value: Value, receiver: Value, of: Class, site: Sit
 def _of_instance(machine: Machine, instance: Instance, name: str, site: Site) -> Value:
     value = instance.names.get(name, MISSING)
     if value is MISSING and instance.of is not None:
-        value = _bound(machine, _class_member(instance.of, name), instance, instance.of, site)
+        value = _bound(machine, inherited(instance.of, name, default=MISSING), instance, instance.of, site)
         value = instance.of if name == "__class__" else value
     if value is MISSING and name == "__dict__":
         return instance.names

@@ -8,7 +8,7 @@ import libcst as cst
 from shapecheck.ops.values import Value
 from shapecheck.static.interpreter.assignments import bind
 from shapecheck.static.interpreter.machine import Machine, handles
-from shapecheck.static.interpreter.objects import Class, Frame, Function, Library, inherited
+from shapecheck.static.interpreter.objects import Class, Frame, Function, Library, forward_of
 
 _KINDS: dict[str, Any] = {
     "staticmethod": "staticmethod",
@@ -79,7 +79,7 @@ def completed(machine: Machine, made: Class) -> Class:
     for value in made.names.values():
         if isinstance(value, Function) and value.frame.names is made.names:
             value.owner, value.frame = made, made.frame
-    if declared and isinstance(forward := inherited(made, "forward") or inherited(made, "call"), Function):
+    if declared and isinstance(forward := forward_of(made), Function):
         made.names[forward.node.name.value if isinstance(forward.node, cst.FunctionDef) else "forward"] = replace(
             forward, declared=declared
         )

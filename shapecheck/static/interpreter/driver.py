@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 
 import libcst as cst
 
@@ -18,7 +19,7 @@ from shapecheck.static.interpreter.functions import call_function
 from shapecheck.static.interpreter.instances import call_instance, instantiate
 from shapecheck.static.interpreter.joins import join, join_all, join_many
 from shapecheck.static.interpreter.machine import BUILTINS, Machine
-from shapecheck.static.interpreter.objects import Bound, Class, Function, Instance, Library, inherited
+from shapecheck.static.interpreter.objects import Bound, Class, Function, Instance, Library, forward_of, inherited
 
 # A callable that is passed in under such a name treats each element or each position alike.
 _KEEPS_AXES = re.compile(r"_?(act(ivation)?(_?(fn|func|function))?|nonlinearity|drop(out|_path)?|(layer_?)?norm)\d?")
@@ -35,20 +36,15 @@ class Interpreter(Machine):
         if kind is Library:
             return self._call_library(function.name, args, kwargs, site)
         if kind is Function:
-            is_forward = isinstance(function.node, cst.FunctionDef) and function.node.name.value in ("forward", "call")
+            is_forward = type(function.node) is cst.FunctionDef and function.node.name.value in ("forward", "call")
             if not (is_forward and args and isinstance(args[0], Instance) and args[0].of):
                 return call_function(self, function, args, kwargs, site)
             args[0].of.was_run = True
-        if kind is Function or kind is Instance:
-            is_model = kind is Function or bool(
-                function.of and (inherited(function.of, "forward") or inherited(function.of, "call"))
-            )
-            entry = self.entry
-            self.entry = entry or (site if is_model else None)
-            run = call_function if kind is Function else call_instance
-            result = run(self, function, args, kwargs, site)
-            self.entry = entry
-            return result
+            with self.in_model(site):
+                return call_function(self, function, args, kwargs, site)
+        if kind is Instance:
+            with self.in_model(site) if function.of and forward_of(function.of) else nullcontext():
+                return call_instance(self, function, args, kwargs, site)
         if kind is Thing:
             if function in self.running:
                 return Unknown("this layer holds itself", site)

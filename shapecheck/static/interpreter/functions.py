@@ -25,7 +25,7 @@ def call_function(
     """With no `site`, it has no caller: parameters take their defaults, or become variables."""
     receiver = args[0] if args and function.owner else None
     key = function.node, id(receiver)
-    if machine.steps < 0 or len(machine.stack) >= MAX_DEPTH or key in machine.stack:
+    if len(machine.stack) >= MAX_DEPTH or key in machine.stack or not machine.may_enter(function.node):
         return Unknown("this call is recursive, or lies deeper than shapecheck follows", site)
     node = function.node
     chunk, node = function.chunk.definition(node) if isinstance(node, cst.FunctionDef) else (function.chunk, node)

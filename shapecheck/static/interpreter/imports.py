@@ -83,9 +83,9 @@ def global_name(machine: Machine, module: Module, name: str, node: cst.CSTNode) 
 
 
 def _dotted(node: cst.BaseExpression | None) -> str:
-    if isinstance(node, cst.Attribute):
+    if type(node) is cst.Attribute:
         return f"{_dotted(node.value)}.{node.attr.value}"
-    return node.value if isinstance(node, cst.Name) else ""
+    return node.value if type(node) is cst.Name else ""
 
 
 def _find(machine: Machine, name: str, level: int = 0) -> Module | Library:

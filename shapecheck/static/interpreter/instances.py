@@ -13,7 +13,7 @@ from shapecheck.static.interpreter.assignments import named
 from shapecheck.static.interpreter.definitions import completed
 from shapecheck.static.interpreter.functions import call_function
 from shapecheck.static.interpreter.machine import Machine, builtin
-from shapecheck.static.interpreter.objects import Bound, Class, Function, Instance, inherited
+from shapecheck.static.interpreter.objects import Bound, Class, Function, Instance, forward_of, inherited
 
 
 def instantiate(
@@ -65,7 +65,7 @@ def call_instance(
     machine: Machine, instance: Instance, args: Sequence[Value], kwargs: Mapping[str, Value], site: Site | None
 ) -> Value:
     of = instance.of
-    method = of and (inherited(of, "__call__") or inherited(of, "forward") or inherited(of, "call"))
+    method = of and (inherited(of, "__call__") or forward_of(of))
     if of is None or not isinstance(method, Function):
         if instance.base and site:
             return machine.call(instance.base, args, kwargs, site)

@@ -16,6 +16,7 @@ from shapecheck.static.project import Project
 from shapecheck.static.syntax import NodeSite
 
 STEPS_PER_START = 20_000  # expressions; after that no further call is entered
+PATIENCE = 40  # functions entered for the first time since an array last reached a layer or a layer was built
 MISSING: Any = object()
 
 Handler = TypeVar("Handler", bound=Callable[..., Value])
@@ -60,7 +61,7 @@ class Machine(Host):
         super().__init__(options)
         self.project = project
         self.modules: dict[str, Module] = {}
-        self.steps = STEPS_PER_START
+        self.restart()
         self.stack: list[tuple[cst.CSTNode, int]] = []
         self.running: set[Thing] = set()
         self.called: set[cst.CSTNode] = set()
@@ -68,6 +69,16 @@ class Machine(Host):
         self.journal: Journal | None = None
         self.assumed: dict[Unknown, bool] = {}
         self.returned: list[tuple[NodeSite, tuple[Value, ...]]] = []  # tuples that may be windows and targets
+
+    def restart(self) -> None:
+        self.steps, self.fruitless = STEPS_PER_START, (len(self.facts), 0)
+
+    def may_enter(self, function: cst.CSTNode) -> bool:
+        """Each new function must be parsed, so a start that leads nowhere is given up early."""
+        if function not in self.called:
+            facts, count = self.fruitless
+            self.fruitless = len(self.facts), count + 1 if facts == len(self.facts) else 0
+        return self.steps > 0 and (function in self.called or self.fruitless[1] < PATIENCE)
 
     def scope(self) -> tuple[object, ...]:
         return self.context

@@ -95,6 +95,12 @@ class Super:
     after: Class
 
 
-def inherited(of: Class, name: str, after: Class | None = None) -> Value | None:
-    order = of.order[of.order.index(after) + 1 :] if after in of.order and after else of.order
-    return next((each.names[name] for each in order if name in each.names), None)
+def inherited(of: Class, name: str, after: Class | None = None, default: Value = None) -> Value:
+    """A member of the class or its ancestors; of those that come `after` one of them, as `super()` has it."""
+    order = of.order[of.order.index(after) + 1 :] if after and after in of.order else of.order
+    return next((each.names[name] for each in order if name in each.names), default)
+
+
+def forward_of(of: Class) -> Value:
+    """The method that makes a class a torch or Keras model."""
+    return inherited(of, "forward") or inherited(of, "call")

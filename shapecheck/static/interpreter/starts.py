@@ -14,13 +14,13 @@ from shapecheck.ops.values import Either, Items, Perhaps, Thing, Value
 from shapecheck.static.interpreter.definitions import completed
 from shapecheck.static.interpreter.functions import call_function
 from shapecheck.static.interpreter.instances import call_instance, instantiate, run_training_step
-from shapecheck.static.interpreter.machine import STEPS_PER_START, Machine
-from shapecheck.static.interpreter.objects import Class, Frame, Function, Instance, Module, inherited
+from shapecheck.static.interpreter.machine import Machine
+from shapecheck.static.interpreter.objects import Class, Frame, Function, Instance, Module, forward_of, inherited
 from shapecheck.static.syntax import NodeSite
 
 # A method without a caller is worth running only if it builds a model, feeds one or cuts windows.
 _WORTH_RUNNING = re.compile(
-    r"\.fit\(|\.backward\(|(LSTM|GRU|RNN|Conv1D)\(|unfold\(|window_view\(|make_windows\(|@.*checked"
+    r"\.fit\(|\.backward\(|(LSTM|GRU|RNN|Conv1D|[hH]eadAttention|coderLayer|nn\.Transformer)\(|unfold\(|window_view\(|make_windows\(|@.*checked"
 )
 
 
@@ -34,7 +34,8 @@ def run_uncalled(machine: Machine, module: Module, starts: frozenset[str]) -> No
     ]
     found.reverse()
     for frame, node in sorted(found, key=lambda pair: isinstance(pair[1], cst.ClassDef)):
-        machine.frame, machine.steps = frame, STEPS_PER_START
+        machine.frame = frame
+        machine.restart()
         bound = module.names.get(node.name.value)
         if getattr(bound, "node", None) is not node:  # it stands in a branch not taken, or was defined again
             machine.frame = Frame(module, frame.chunk, {}, frame)
@@ -67,11 +68,11 @@ def _methods(of: Class) -> list[tuple[Function, str]]:
 
 def _run_class(machine: Machine, of: Class) -> None:
     completed(machine, of)
-    is_model = inherited(of, "forward") or inherited(of, "call")
+    is_model = forward_of(of)
     waiting = [
         method for method, text in _methods(of) if method.node not in machine.called and _WORTH_RUNNING.search(text)
     ]
-    if of.was_run or not (is_model or waiting or not any(method.node in machine.called for method, _ in _methods(of))):
+    if of.was_run or not (is_model or waiting):
         return
     instance = instantiate(machine, of, (), {}, None)
     site = machine.site(of.node or machine.frame.chunk.module)

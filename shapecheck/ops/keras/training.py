@@ -1,0 +1,120 @@
+"""Handing data to a Keras model: compile, fit, evaluate and predict."""
+
+from shapecheck.core.axes import Axis, Role, Weight
+from shapecheck.core.facts import Compared
+from shapecheck.core.tensors import Tensor
+from shapecheck.ops.arrays.conversion import converted
+from shapecheck.ops.arrays.shuffling import note_dealt
+from shapecheck.ops.call import Call, Lost, narrow
+from shapecheck.ops.keras.models import arrays_in, run
+from shapecheck.ops.lists import as_many
+from shapecheck.ops.pairing import pair_counts, pair_orders, pair_targets
+from shapecheck.ops.table import op
+from shapecheck.ops.values import Items, Unknown, Value
+
+_ELEMENTWISE = (
+    "mse mae mape msle huber logcosh poisson meansquarederror meanabsoluteerror meanabsolutepercentageerror "
+    "meansquaredlogarithmicerror"
+)
+
+
+_LOSS_CLASSES = (
+    "MeanSquaredError MeanAbsoluteError MeanAbsolutePercentageError MeanSquaredLogarithmicError Huber LogCosh Poisson "
+    "BinaryCrossentropy CategoricalCrossentropy SparseCategoricalCrossentropy"
+)
+
+
+@op(f"keras.losses: {_LOSS_CLASSES}")
+def loss(call: Call) -> Value:
+    return call.verb
+
+
+@op("KerasModel: compile")
+def compile_model(call: Call) -> Value:
+    call.get(0).fields["loss_name"] = call.get(2, "loss")
+    return None
+
+
+def _as_batch(call: Call, value: Value) -> Value:
+    """Data as Keras sees it: arrays whose first axis is samples."""
+    if isinstance(value, dict):
+        return {key: _as_batch(call, narrow(each)) for key, each in value.items()}
+    if isinstance(value, Items | tuple) and not (isinstance(value, Items) and value.many):
+        return tuple(_as_batch(call, each) for each in arrays_in(value))
+    if not isinstance(value, Tensor) or not value.axes:
+        return value
+    x = converted(call, value, "numpy")
+    x.name = value.name
+    if x.axes[0].role() is None and not x.axes[0].factors:
+        samples = Axis(x.axes[0].size, shuffle=x.axes[0].shuffle)
+        samples.claim(Role.BATCH, Weight.EVIDENCE, call.site, f"{call.verb} reads samples there")
+        x.axes, x.view = (samples, *x.axes[1:]), None
+    return x
+
+
+@op("KerasModel: predict predict_on_batch predict_generator")
+def predict(call: Call) -> Value:
+    x, _ = _data(call, call.get(1, "x generator"), None)
+    result = run(call, call.get(0), _as_batch(call, x))
+    return call.apply("numpy.asarray", result) if isinstance(result, Tensor) else result
+
+
+def _data(call: Call, x: Value, y: Value) -> tuple[Value, Value]:
+    """Inputs and targets, from arrays or from one batch of a dataset."""
+    if (
+        y is not None
+        or isinstance(x, Tensor | Unknown | dict | tuple)
+        or (isinstance(x, Items) and not isinstance(x.many and x.many.element, tuple))
+    ):
+        return x, y
+    batch = as_many(call.host.samples(x, call.site)).element
+    return (narrow(batch[0]), narrow(batch[1])) if type(batch) is tuple and len(batch) > 1 else (batch, None)
+
+
+@op("KerasModel: fit evaluate train_on_batch test_on_batch fit_generator evaluate_generator")
+def fit(call: Call) -> Value:
+    x, y = _data(call, call.get(1, "x generator"), call.get(2, "y") if "generator" not in call.verb else None)
+    _score(call, x, y)
+    held_out, x_held_out = call.get(None, "validation_data"), None
+    if held_out is not None and not isinstance(held_out, Unknown):
+        pair = arrays_in(held_out)
+        x_held_out, y_held_out = pair[:2] if len(pair) > 1 else _data(call, held_out, None)
+        _score(call, x_held_out, y_held_out)
+    if isinstance(x, Tensor) and x.axes:
+        _note_split_after_shuffle(call, x.axes[0], x_held_out)
+    raise Lost("it is a training history")
+
+
+def _note_split_after_shuffle(call: Call, samples: Axis, held_out: Value) -> None:
+    if samples.shuffle is None or samples.shuffle.draw is None:
+        return
+    is_split = held_out is None and call.get(None, "validation_split")
+    if isinstance(held_out, Tensor) and held_out.axes and (theirs := held_out.axes[0].shuffle):
+        is_split = theirs.draw == samples.shuffle.draw and held_out.axes[0].start != samples.start
+    if is_split:
+        note_dealt(call, samples, samples.shuffle.site)
+
+
+def _score(call: Call, x: Value, y: Value) -> None:
+    prediction = run(call, call.get(0), _as_batch(call, x))
+    if not isinstance(y, Tensor):
+        return
+    y = converted(call, y, "numpy")
+    given = x.values() if isinstance(x, dict) else arrays_in(x)
+    inputs = [converted(call, each, "numpy") for each in given if isinstance(each, Tensor)]
+    if inputs and not pair_counts(call, inputs[0], y) and not pair_orders(call, inputs[0], y):
+        pair_targets(call, inputs, y)
+    if isinstance(prediction, Tensor):
+        _compare(call, call.get(0).fields.get("loss_name"), prediction, y)
+
+
+def _compare(call: Call, loss: Value, prediction: Tensor, y: Tensor) -> None:
+    if isinstance(loss, str):
+        plain = loss.replace("_", "").lower()
+        if plain in _ELEMENTWISE.split() or plain.endswith("crossentropy"):
+            call.emit(Compared(call.site, prediction, y, plain, "keras"), prediction)
+    elif loss is not None:  # the user's own function, for which Keras aligns a last axis of size 1
+        if prediction.rank == y.rank + 1 and prediction.axes[-1].is_unit:
+            y = y.rearranged((*y.axes, Axis(1)))
+        if prediction.rank == y.rank:
+            call.host.call(loss, (y, prediction), {}, call.site)

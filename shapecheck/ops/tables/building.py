@@ -1,0 +1,100 @@
+"""Reading tables and putting them together."""
+
+from shapecheck.core.axes import Axis
+from shapecheck.core.sizes import number
+from shapecheck.core.tensors import Tensor
+from shapecheck.ops.arrays.views import narrowed
+from shapecheck.ops.call import Call, Lost, narrow
+from shapecheck.ops.table import op
+from shapecheck.ops.tables.columns import (
+    assigned,
+    names_in,
+    new_rows,
+    new_series,
+    new_table,
+    parts,
+    selected,
+    with_columns,
+)
+from shapecheck.ops.tables.frames import to_frame
+from shapecheck.ops.values import Many, Value
+
+
+@op("pandas: read_csv read_table read_excel read_parquet read_feather read_json read_sql", "yfinance: download")
+def read(call: Call) -> Value:
+    if call.kwargs.keys() & {"chunksize", "iterator", "squeeze"} or call.kwargs.get("sheet_name", 0) is None:
+        raise Lost("it does not give one table")
+    wanted = names_in(call.get(None, "usecols"))
+    if not wanted or "index_col" in call.kwargs or not isinstance(call.kwargs.get("parse_dates", False), bool):
+        return new_table(call, new_rows(call), None)
+    # usecols keeps the file's order, which is not known, so only a lone column can be found by name.
+    return (
+        new_table(call, new_rows(call), None, Axis(len(wanted)))
+        if len(wanted) > 1 or not isinstance(wanted[0], str)
+        else new_table(call, new_rows(call), wanted)
+    )
+
+
+def _blank_beside(call: Call, first: Tensor) -> Tensor:
+    """A table with no columns yet, whose rows lie as far apart as those of `first`, since leads count source rows."""
+    rows = first.axes[0].resized(None)
+    table = new_table(call, rows, [])
+    if first.library == "pandas" and (walk := first.own_view().walks.get(rows.identity)):
+        table.view = narrowed(table.view, rows, 0, rows.size, walk.step)
+    return table
+
+
+def _table_of(call: Call, named: dict[object, Value]) -> Tensor:
+    first = next((value for value in map(narrow, named.values()) if isinstance(value, Tensor) and value.axes), None)
+    table = _blank_beside(call, first) if first else new_table(call, new_rows(call), [])
+    for name, value in named.items():
+        table = assigned(table, name, narrow(value))
+    return table
+
+
+@op("pandas: DataFrame")
+def data_frame(call: Call) -> Value:
+    data, names = call.get(0, "data"), names_in(call.get(2, "columns"))
+    if isinstance(data, dict):
+        return _table_of(call, data)
+    if isinstance(data, Tensor) and data.library == "pandas":
+        return to_frame(call) if call.get(2, "columns") is None else selected(data, call.get(2, "columns"))
+    if isinstance(data, Tensor) and data.rank in (1, 2) and not data.guessed:
+        width = data.axes[1] if data.rank == 2 else Axis(1)
+        count = number(width.size)
+        names = names or (
+            list(range(count)) if count is not None and count < 64 and call.get(2, "columns") is None else None
+        )
+        return new_table(call, data.axes[0], names, width)
+    return new_table(call, new_rows(call), [] if data is None and call.get(2, "columns") is None else names)
+
+
+@op("pandas: Series")
+def series(call: Call) -> Value:
+    data = call.get(0, "data")
+    return new_series(data.axes[0] if isinstance(data, Tensor) and data.rank == 1 else new_rows(call))
+
+
+@op("pandas: concat")
+def concat(call: Call) -> Value:
+    objects, across = call.get(0, "objs"), call.get(1, "axis", 0) in (1, "columns")
+    if across and isinstance(objects, dict):
+        return _table_of(call, objects)
+    items = call.host.iterate(objects, call.site)
+    tables = [narrow(each) for each in ([items.element] if isinstance(items, Many) else items)]
+    if not tables or not all(isinstance(each, Tensor) and each.library == "pandas" for each in tables):
+        raise Lost("the tables are not known")
+    known = [parts(each)[1] for each in tables]
+    if not across:
+        names = [[column.name for column in columns.known] if columns.complete else None for columns in known]
+        if all(each.rank == 1 for each in tables):
+            return new_series(new_rows(call))
+        return new_table(call, new_rows(call), names[0] if names.count(names[0]) == len(names) else None)
+    if (
+        isinstance(items, Many)
+        or call.kwargs.keys() & {"keys", "ignore_index"}
+        or not all(columns.complete for columns in known)
+    ):
+        return new_table(call, tables[0].axes[0].resized(None), None)
+    table = _blank_beside(call, tables[0])
+    return with_columns(table, parts(table)[1]._replace(known=tuple(c for columns in known for c in columns.known)))
