@@ -60,7 +60,8 @@ PROGRAMS = {
     "what keras reconciles": """
         model = keras.Sequential([keras.Input((6, 3)), layers.GRU(4)])
         model.predict(windows)  # warning: window-length
-        model = keras.Sequential([keras.Input((6, 3)), layers.GRU(4, return_sequences=True), layers.Flatten(), layers.Dense(1)])
+        model = keras.Sequential([keras.Input((6, 3)), layers.GRU(4, return_sequences=True), layers.Flatten()])
+        model.add(layers.Dense(1))
         model.predict(windows)  # error: window-length
     """,
     "declarations": """

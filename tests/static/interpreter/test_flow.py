@@ -198,5 +198,5 @@ def test_lightning_feeds_the_training_step(tmp_path):
     ],
 )
 def test_declarations_are_evidence(tmp_path, declared):
-    program = f"import shapecheck\nfrom jaxtyping import Float\n{declared}\n    return nn.GRU(3, 4)(x)  # error: batch-as-time"
-    check(tmp_path, program)
+    body = "    return nn.GRU(3, 4)(x)  # error: batch-as-time"
+    check(tmp_path, "\n".join(["import shapecheck", "from jaxtyping import Float", declared, body]))
