@@ -5,8 +5,8 @@ from itertools import zip_longest
 from shapecheck.core.axes import Axis, Role, Weight
 from shapecheck.core.facts import Compared, LayerInput
 from shapecheck.core.layers import Kind
-from shapecheck.core.sizes import differ, number, resolve
-from shapecheck.core.tensors import upstream
+from shapecheck.core.sizes import differ, number, resolve, same
+from shapecheck.core.tensors import Tensor, upstream
 
 
 def is_many(axis: Axis | None) -> bool:
@@ -62,6 +62,26 @@ def left_on_sequences(fact: Compared) -> LayerInput | None:
         and not (target.axes[1].is_unit and is_many(steps))
     ):
         return None
-    layers = (each for each in upstream(prediction.trail) if isinstance(each, LayerInput))
-    last = next((each for each in layers if each.layer.kind is Kind.RECURRENT), None)
+    last = _last_recurrent(prediction)
     return last if last and last.x.rank == 3 and last.x.axes[1].identity is steps.identity else None
+
+
+def left_off_sequences(fact: Compared) -> LayerInput | None:
+    """The Keras layer that returns only its last step, although there is a target for each of its steps."""
+    prediction, target = fact.prediction, fact.target
+    last = _last_recurrent(prediction)
+    if fact.framework != "keras" or last is None or last.x.rank != 3 or prediction.rank != 2 or target.guessed:
+        return None
+    steps = last.x.axes[1]
+    per_step = (
+        target.rank == 2 + ("sparse" not in fact.loss)
+        and is_many(target.axes[1])
+        and same(target.axes[1].size, steps.size)
+    )
+    is_column = target.rank == 3 and target.axes[2].is_unit and not differ(prediction.axes[1].size, steps.size)
+    return last if per_step and not is_column and last.layer.returns_sequences is False else None
+
+
+def _last_recurrent(prediction: Tensor) -> LayerInput | None:
+    layers = (each for each in upstream(prediction.trail) if isinstance(each, LayerInput))
+    return next((each for each in layers if each.layer.kind is Kind.RECURRENT), None)

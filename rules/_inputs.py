@@ -3,7 +3,7 @@
 from shapecheck.core.axes import Role, Weight, leaves
 from shapecheck.core.facts import Collapsed, Fact, LayerInput, Summary
 from shapecheck.core.judgement import Outcome
-from shapecheck.core.layers import Kind, Layer
+from shapecheck.core.layers import Kind, Layer, Layout
 from shapecheck.core.layout import read_layout
 from shapecheck.core.sizes import differ, number, same
 from shapecheck.core.tensors import upstream
@@ -23,7 +23,9 @@ def fault_of(fact: LayerInput) -> str | None:
         return _fault_of_flatness(fact)
     if layer.kind is Kind.CELL and x.rank > 2 and not x.guessed:
         return "extra-axis"
-    if layer.name == "TimeDistributed" and x.rank == 2 and not x.guessed:
+    if layer.kind is Kind.OTHER and layer.layout is Layout.CHANNELS_FIRST:
+        return _fault_of_width(fact) if x.rank == 3 else None
+    if layer.kind is Kind.OTHER and layer.layout is Layout.BATCH_FIRST and x.rank == 2 and not x.guessed:
         return "return-sequences" if isinstance(cause_of_flatness(fact), LayerInput) else None
     if layer.features is None or not x.axes or x.guessed or not differ(layer.features, x.axes[-1].size):
         return None

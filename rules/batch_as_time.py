@@ -1,10 +1,7 @@
 from collections.abc import Iterator
 
 from shapecheck.core.axes import Role, Weight
-from shapecheck.core.facts import (
-    LayerInput,
-    StepPicked,
-)
+from shapecheck.core.facts import LayerInput, StepPicked
 from shapecheck.core.findings import Change, Finding, Repair, Severity
 from shapecheck.core.judgement import Outcome
 from shapecheck.core.layers import Kind, Layout

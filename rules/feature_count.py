@@ -1,8 +1,6 @@
 from collections.abc import Iterator
 
-from shapecheck.core.facts import (
-    LayerInput,
-)
+from shapecheck.core.facts import LayerInput
 from shapecheck.core.findings import Finding, Severity
 from shapecheck.core.layers import Layout
 from shapecheck.core.rule import Rule

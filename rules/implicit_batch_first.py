@@ -1,8 +1,6 @@
 from collections.abc import Iterator
 
-from shapecheck.core.facts import (
-    LayerBuilt,
-)
+from shapecheck.core.facts import LayerBuilt
 from shapecheck.core.findings import Finding, Note, Severity
 from shapecheck.core.judgement import Outcome
 from shapecheck.core.layers import Layout

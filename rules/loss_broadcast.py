@@ -6,7 +6,7 @@ from shapecheck.core.layers import Kind
 from shapecheck.core.rule import Rule
 from shapecheck.core.sizes import differ, is_assumed
 from shapecheck.core.tensors import upstream
-from shapecheck_rules._broadcasts import left_on_sequences, stretched
+from shapecheck_rules._broadcasts import left_off_sequences, left_on_sequences, stretched
 
 rule = Rule("loss-broadcast", Severity.ERROR, survives=("batch-as-time",))
 
@@ -14,7 +14,7 @@ rule = Rule("loss-broadcast", Severity.ERROR, survives=("batch-as-time",))
 @rule.on(Compared)
 def broadcast_against_each_other(fact: Compared) -> Iterator[Finding]:
     prediction, target = fact.prediction, fact.target
-    if left_on_sequences(fact) or "categorical" in fact.loss:
+    if left_on_sequences(fact) or left_off_sequences(fact) or fact.by_class:
         return
     repeats_prediction, repeats_target = stretched(fact)
     all_pairs = repeats_prediction and repeats_target

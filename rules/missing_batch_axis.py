@@ -1,9 +1,6 @@
 from collections.abc import Iterator
 
-from shapecheck.core.facts import (
-    LayerInput,
-    OverIndexed,
-)
+from shapecheck.core.facts import LayerInput, OverIndexed
 from shapecheck.core.findings import Finding, Note, Severity
 from shapecheck.core.layers import Kind
 from shapecheck.core.rule import Rule
@@ -36,7 +33,7 @@ def indexed_as_a_batch(fact: OverIndexed) -> Iterator[Finding]:
                     f"the model receives one sequence, {earlier.x!r}, with no batch axis",
                     notes=[
                         received(earlier, here=True)[0],
-                        Note(fact.site, "its output has 2 axes, but is indexed with 3"),
+                        Note(fact.site, "its output has 2 axes, but is indexed as a batch"),
                     ],
                     help=_HELP,
                 )

@@ -1,9 +1,7 @@
 from collections.abc import Iterator
 
 from shapecheck.core.axes import Role, Weight
-from shapecheck.core.facts import (
-    LayerInput,
-)
+from shapecheck.core.facts import LayerInput
 from shapecheck.core.findings import Change, Finding, Repair, Severity
 from shapecheck.core.layers import Kind, Layout
 from shapecheck.core.rule import Rule

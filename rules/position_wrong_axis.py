@@ -1,9 +1,7 @@
 from collections.abc import Iterator
 
 from shapecheck.core.axes import Role, Weight
-from shapecheck.core.facts import (
-    PositionsApplied,
-)
+from shapecheck.core.facts import PositionsApplied
 from shapecheck.core.findings import Finding, Severity
 from shapecheck.core.rule import Rule
 from shapecheck_rules._wording import because

@@ -1,9 +1,7 @@
 from collections.abc import Iterator
 
 from shapecheck.core.axes import Role, Weight
-from shapecheck.core.facts import (
-    Reduced,
-)
+from shapecheck.core.facts import Reduced
 from shapecheck.core.findings import Finding, Severity
 from shapecheck.core.layers import Kind, Layer
 from shapecheck.core.rule import Rule

@@ -1,10 +1,7 @@
 from collections.abc import Iterator
 
 from shapecheck.core.axes import Axis, Role, Weight, leaves
-from shapecheck.core.facts import (
-    Scrambled,
-    WindowsMisread,
-)
+from shapecheck.core.facts import Compared, Scrambled, WindowsMisread
 from shapecheck.core.findings import Change, Finding, Note, Repair, Severity
 from shapecheck.core.rule import Rule
 from shapecheck.core.sizes import is_assumed, number
@@ -44,7 +41,7 @@ def axes_named_out_of_order(fact: Scrambled) -> Iterator[Finding]:
     yield rule.finding(
         fact.site,
         f"this reshape relabels {x!r} as {fact.result!r} without moving the values, so it mixes the axes",
-        notes=[because(positions[axis.identity], axis) for axis in meant[:2]],
+        notes=[because(positions[axis.identity], axis) for axis in meant[:2] if axis.identity in positions],
         help=help,
         proven=proven,
         repair=repair,
@@ -64,4 +61,16 @@ def scrambled_in_values(fact: WindowsMisread) -> Iterator[Finding]:
             f"the windows {fact.x!r} were given their shape without moving the values, so their axes are mixed",
             notes=[Note(fact.site, fact.proof)],
             help="where the windows are built, reorder the axes with .transpose() or .swapaxes()",
+        )
+
+
+@rule.on(Compared)
+def flattened_in_different_orders(fact: Compared) -> Iterator[Finding]:
+    ours, theirs = (x.axes[0].factors if x.axes else () for x in (fact.prediction, fact.target))
+    places = [[factor.role(Weight.USE) is Role.BATCH for factor in factors] for factors in (ours, theirs)]
+    if sorted(places) == [[False, True], [True, False]]:
+        yield rule.finding(
+            fact.site,
+            f"the prediction {fact.prediction!r} and the target {fact.target!r} were flattened in different orders",
+            help="swap the batch and time axes of one of them before it is flattened",
         )

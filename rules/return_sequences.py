@@ -1,13 +1,10 @@
 from collections.abc import Iterator
 
-from shapecheck.core.facts import (
-    Compared,
-    LayerInput,
-)
+from shapecheck.core.facts import Compared, LayerInput
 from shapecheck.core.findings import Change, Finding, Note, Repair, Severity
 from shapecheck.core.layers import Layer
 from shapecheck.core.rule import Rule
-from shapecheck_rules._broadcasts import left_on_sequences
+from shapecheck_rules._broadcasts import left_off_sequences, left_on_sequences
 from shapecheck_rules._inputs import cause_of_flatness, fault_of
 from shapecheck_rules._wording import received
 
@@ -45,4 +42,16 @@ def left_on_before_the_loss(fact: Compared) -> Iterator[Finding]:
             notes=[Note(fact.site, "there is one target for each sample")],
             help="pass return_sequences=False, or pool the steps before the head",
             repair=_set_to(last.layer, False),
+        )
+
+
+@rule.on(Compared)
+def missing_before_the_loss(fact: Compared) -> Iterator[Finding]:
+    if last := left_off_sequences(fact):
+        yield rule.finding(
+            last.layer.site,
+            f"this {last.layer.name} returns only its last step, but the targets {fact.target!r} have one for "
+            "each step",
+            notes=[Note(fact.site, f"the model predicts {fact.prediction!r}")],
+            help="pass return_sequences=True",
         )

@@ -1,9 +1,7 @@
 from collections.abc import Iterator
 
 from shapecheck.core.axes import Role, leaves
-from shapecheck.core.facts import (
-    LayerInput,
-)
+from shapecheck.core.facts import LayerInput
 from shapecheck.core.findings import Finding, Severity
 from shapecheck.core.layers import Kind
 from shapecheck.core.rule import Rule

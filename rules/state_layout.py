@@ -1,8 +1,6 @@
 from collections.abc import Iterator
 
-from shapecheck.core.facts import (
-    LayerInput,
-)
+from shapecheck.core.facts import LayerInput
 from shapecheck.core.findings import Finding, Severity
 from shapecheck.core.judgement import Outcome
 from shapecheck.core.layers import Kind
@@ -18,7 +16,13 @@ rule = Rule("state-layout", Severity.ERROR)
 @rule.on(LayerInput)
 def state_does_not_fit(fact: LayerInput) -> Iterator[Finding]:
     layer, x = fact.layer, fact.x
-    if layer.kind is not Kind.RECURRENT or x.rank != 3 or layer.positions is None or layer.bidirectional is None:
+    if (
+        layer.kind is not Kind.RECURRENT
+        or layer.framework != "torch"
+        or x.rank != 3
+        or layer.positions is None
+        or layer.bidirectional is None
+    ):
         return
     if read_layout(fact).outcome is Outcome.WRONG or fault_of(fact):
         return
@@ -39,5 +43,26 @@ def state_does_not_fit(fact: LayerInput) -> Iterator[Finding]:
                 notes=received(fact, here=True),
                 help="size axis 1 of the state from the batch in hand; batch_first does not apply to the state",
                 proven=not is_assumed(*sizes, *wanted),
+            )
+            return
+
+
+@rule.on(LayerInput)
+def flat_state_does_not_fit(fact: LayerInput) -> Iterator[Finding]:
+    """A cell's state, and any in Keras, has no axis for layers."""
+    layer = fact.layer
+    if (
+        layer.units is None
+        or fault_of(fact)
+        or not (layer.framework == "keras" or (layer.kind is Kind.CELL and fact.x.rank == 2))
+    ):
+        return
+    for state in (state for state in fact.states if state.axes and not state.guessed):
+        if state.rank != 2 or differ(state.axes[-1].size, layer.units):
+            yield rule.finding(
+                fact.site,
+                f"the initial state is {state!r}, but the {layer.name} needs (batch, {spell(layer.units)})",
+                help="give it one row for each sample, as wide as the layer",
+                proven=not is_assumed(state.axes[-1].size, layer.units),
             )
             return

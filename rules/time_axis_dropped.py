@@ -1,10 +1,6 @@
 from collections.abc import Iterator
 
-from shapecheck.core.facts import (
-    Collapsed,
-    LayerInput,
-    Reduced,
-)
+from shapecheck.core.facts import Collapsed, LayerInput, Reduced
 from shapecheck.core.findings import Finding, Severity
 from shapecheck.core.rule import Rule
 from shapecheck_rules._inputs import cause_of_flatness, fault_of

@@ -1,13 +1,10 @@
 from collections.abc import Iterator
 
-from shapecheck.core.axes import Weight
-from shapecheck.core.facts import (
-    LayerInput,
-    WindowsMisread,
-)
+from shapecheck.core.axes import Role, Weight
+from shapecheck.core.facts import Compared, LayerInput, WindowsMisread
 from shapecheck.core.findings import Finding, Note, Severity
 from shapecheck.core.rule import Rule
-from shapecheck.core.sizes import differ, is_assumed
+from shapecheck.core.sizes import differ, is_assumed, same
 from shapecheck_rules._declared import check_declarations
 from shapecheck_rules._inputs import fault_of
 from shapecheck_rules._wording import because, counted, expectation, received
@@ -44,4 +41,20 @@ def swapped_in_values(fact: WindowsMisread) -> Iterator[Finding]:
             f"the windows {fact.x!r} are (batch, feature, time), but are read as (batch, time, feature)",
             notes=[Note(fact.site, fact.proof)],
             help="swap the last two axes: .swapaxes(1, 2)",
+        )
+
+
+@rule.on(Compared)
+def steps_read_as_classes(fact: Compared) -> Iterator[Finding]:
+    scores = fact.prediction
+    if not fact.by_class or fact.framework != "torch" or scores.rank != 3 or scores.guessed or fact.target.rank != 2:
+        return
+    steps, classes = scores.axes[1:]
+    if steps.role(Weight.USE) is Role.TIME and classes.role() is Role.FEATURE and not classes.is_unit:
+        yield rule.finding(
+            fact.site,
+            f"{fact.loss} reads its classes from axis 1, where {scores!r} has its steps",
+            notes=[because(1, steps)],
+            help="swap the last two axes of the scores: .swapaxes(1, 2)",
+            proven=same(steps.size, fact.target.axes[1].size),
         )

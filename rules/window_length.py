@@ -1,9 +1,7 @@
 from collections.abc import Iterator
 
 from shapecheck.core.axes import Role, Weight, leaves
-from shapecheck.core.facts import (
-    LayerInput,
-)
+from shapecheck.core.facts import LayerInput
 from shapecheck.core.findings import Finding, Severity
 from shapecheck.core.rule import Rule
 from shapecheck.core.sizes import is_assumed, spell

@@ -1,10 +1,9 @@
 from collections.abc import Iterator
 
 from shapecheck.core.axes import Role, Weight
-from shapecheck.core.facts import (
-    StepPicked,
-)
+from shapecheck.core.facts import StepPicked
 from shapecheck.core.findings import Change, Finding, Note, Repair, Severity
+from shapecheck.core.layers import Kind
 from shapecheck.core.rule import Rule
 from shapecheck.core.sizes import number
 from shapecheck_rules._wording import because
@@ -18,19 +17,22 @@ def not_the_last_step(fact: StepPicked) -> Iterator[Finding]:
         return
     axis = fact.x.axes[fact.position]
     claim = axis.reading(ignoring=fact, at_least=Weight.USE)
-    if claim is not None and claim.role is Role.BATCH:
+    if fact.index == 0:
+        yield from _first(fact)
+    elif fact.position == 2 and fact.feeds_layer:
+        message = f"this takes the last feature of {fact.x!r}, not the last step"
+        yield rule.finding(fact.site, message, help="index the time axis instead", proven=False)
+    elif claim is not None and claim.role is Role.BATCH:
         # A convolution that runs over the frames of one clip takes them for its batch, which proves nothing.
         beside_one = fact.position < 2 and fact.x.axes[1 - fact.position].is_unit
         by_its_layer = fact.source is not None and claim.by is fact.source.layer
         if claim.weight is Weight.EVIDENCE or by_its_layer or not beside_one:
             yield _sample(fact, because(fact.position, claim))
-    elif claim is not None and claim.role is Role.LAYER:
-        yield from _inner_layer(fact)
     elif axis.identity.padded_at is not None:
         yield rule.finding(
             fact.site,
             "this takes the last position, which is padding for every sequence but the longest",
-            notes=[Note(axis.identity.padded_at, "shorter sequences are padded with zeros here")],
+            notes=[Note(axis.identity.padded_at, "shorter sequences are padded here")],
             help="take each sequence's own last step, at lengths - 1, or use the layer's final state",
             proven=False,
         )
@@ -47,18 +49,31 @@ def _sample(fact: StepPicked, proof: Note | None) -> Finding:
     return rule.finding(fact.site, message, notes=[proof], help=help, repair=repair)
 
 
-def _inner_layer(fact: StepPicked) -> Iterator[Finding]:
-    """Only the first layer's state is read, so the layers above it are never trained."""
-    if fact.source is None or fact.index != 0 or not fact.feeds_layer:
+def _first(fact: StepPicked) -> Iterator[Finding]:
+    """Position 0 is all that is read of the steps or of the layers, so the rest is never trained."""
+    if fact.source is None or not fact.feeds_layer or fact.source.layer.kind is not Kind.RECURRENT:
         return
-    layer = fact.source.layer
+    layer, axis = fact.source.layer, fact.x.axes[fact.position]
+    read = {index for identity, index in fact.source.picked if identity is axis.identity}
     depth = number(layer.depth) or 1
-    first = range(1 + bool(layer.bidirectional))
-    if depth > 1 and layer.bidirectional is not None and all(index in first for index in fact.source.layers_read):
+    if (
+        axis.role() is Role.LAYER
+        and depth > 1
+        and layer.bidirectional is not None
+        and read <= {0, int(layer.bidirectional)}
+    ):
         yield rule.finding(
             fact.site,
             f"this takes the state of the first of {depth} layers, not of the last",
             notes=[Note(layer.site, f"this {layer.name} stacks {depth} layers along axis 0 of its state")],
             help="take [-1]; in a bidirectional layer, [-2] and [-1]",
+            proven=False,
+        )
+    is_only_use = read == {0} and not any(claim.weight is Weight.INTENT for claim in axis.identity.claims)
+    if axis.role() is Role.TIME and (number(axis.size) or 0) > 1 and layer.bidirectional is False and is_only_use:
+        yield rule.finding(
+            fact.site,
+            f"this takes the first step of {fact.x!r}, at which the {layer.name} has seen nothing else",
+            help="take the last step, at index -1",
             proven=False,
         )

@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+import shapecheck_rules
+
 ROOT = Path(__file__).resolve().parents[1]
 MANUAL = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 FENCED = re.compile(r"^```(\w*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
@@ -31,3 +33,8 @@ def test_links_lead_to_files(page):
     prose = re.sub(r"`[^`]*`", "", FENCED.sub("", page.read_text(encoding="utf-8")))
     targets = re.findall(r"\]\((?!\w+:)([^)#]+)", prose)
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_table_of_rules_has_each_rule_once():
+    table = (ROOT / "docs" / "detection.md").read_text(encoding="utf-8").partition("## Where")[0]
+    assert tuple(sorted(re.findall(r"\[`([a-z-]+)`\]\(\.\./rules/", table))) == shapecheck_rules.names()

@@ -43,13 +43,14 @@ class Claim(NamedTuple):
 class Identity:
     """What stays the same about an axis while it is moved, sliced and resized."""
 
-    __slots__ = ("claims", "extent", "moved", "padded_at", "part_of", "walked", "window")
+    __slots__ = ("claims", "extent", "moved", "newest_first", "padded_at", "part_of", "walked", "window")
 
     def __init__(self, extent: Size, part_of: Identity | None = None) -> None:
         self.extent = extent  # the size it was made with
         self.claims: list[Claim] = []
         self.part_of = part_of
         self.moved = False  # a transpose put it at the front, or took it from there
+        self.newest_first: Site | None = None  # its rows were sorted by descending date there
         self.padded_at: Site | None = None  # sequences of several lengths were padded at the end of it
         self.walked = False  # positions other than its last were taken one at a time
         self.window: Windows | None = None
@@ -109,7 +110,7 @@ class Axis:
         return Axis(size, self.identity, shuffle=self.shuffle, start=self.start + start if start else self.start)
 
     def shuffled(self, draw: object, site: Site) -> Axis:
-        return Axis(self.size, self.identity, shuffle=Shuffle(draw, site, self.shuffle, self.size))
+        return Axis(self.size, self.identity, shuffle=Shuffle(draw, site, self.shuffle, self.size), start=self.start)
 
     def claim(self, role: Role, weight: Weight, site: Site, because: str, by: object = None) -> Axis:
         claims = self.identity.claims

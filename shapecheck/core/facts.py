@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Literal
 
-from shapecheck.core.axes import Axis, Role
+from shapecheck.core.axes import Axis, Identity, Role
 from shapecheck.core.findings import Note
 from shapecheck.core.layers import Layer
 from shapecheck.core.location import Site
@@ -38,7 +38,7 @@ class LayerInput(Fact):
     packed: bool = False
     output: Tensor | None = None
     unknown_state: bool = False  # it was also given a state that could not be followed
-    layers_read: list[int | None] = field(default_factory=list)  # positions picked from its final state
+    picked: list[tuple[Identity, int | None]] = field(default_factory=list)  # single positions taken from its results
 
 
 @dataclass(eq=False, repr=False)
@@ -85,7 +85,7 @@ class Summary(Fact):
 
 @dataclass(eq=False, repr=False)
 class StepPicked(Summary):
-    """One `index` was taken from what the sequence layer `source` put out: the last step, or a layer's state."""
+    """One `index` was taken from what the sequence layer `source` put out: its first or its last."""
 
     index: int
     source: LayerInput | None
@@ -134,6 +134,7 @@ class Compared(Fact):
     target: Tensor
     loss: str  # "" for a difference
     framework: Literal["torch", "keras"]
+    by_class: bool = False  # the prediction has a score for each class
 
 
 @dataclass(eq=False, repr=False)

@@ -13,6 +13,7 @@ from shapecheck.ops.arrays import (
     indexing,
     joining,
     ordering,
+    padding,
     products,
     reduction,
     reshaping,

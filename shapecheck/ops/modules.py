@@ -1,15 +1,19 @@
 """What all layers share: how they are held, and how receiving an input is recorded."""
 
 from collections.abc import Callable
+from itertools import islice
 
 from shapecheck.core.axes import Axis, Role, Weight
 from shapecheck.core.facts import LayerInput, Summary
 from shapecheck.core.layers import Kind, Layer, Layout
 from shapecheck.core.sizes import Size, floor_divide
 from shapecheck.core.tensors import Tensor
-from shapecheck.ops.call import Call, Lost, after
+from shapecheck.ops.call import Call, Lost, after, narrow
+from shapecheck.ops.dealing import note_used
 from shapecheck.ops.table import op
-from shapecheck.ops.values import Thing, Value
+from shapecheck.ops.values import Items, Thing, Value
+
+NEARBY = 12  # steps along a trail
 
 
 def module(built: Call, forward: Callable[[Call], Value], layer: Layer | None = None, **fields: Value) -> Thing:
@@ -38,13 +42,29 @@ def doubt_cells(x: Tensor) -> Tensor:
     return x
 
 
+def states_in(value: Value) -> tuple[Tensor, ...]:
+    parts = value.known if isinstance(value, Items) else value if isinstance(value, tuple | list) else (value,)
+    return tuple(part.rearranged(part.axes) for part in map(narrow, parts) if isinstance(part, Tensor))
+
+
+def mark_fed(x: Tensor) -> None:
+    """`x` reaches a layer or a loss, and with it whatever was summarised since the last layer."""
+    pending = [x.trail] if x.trail else []
+    for node in islice(pending, NEARBY):
+        if isinstance(node.fact, Summary):
+            node.fact.feeds_layer = True
+        if not isinstance(node.fact, LayerInput):
+            pending += node.parents
+
+
 def receive(call: Call, layer: Layer, x: Tensor, states: tuple[Tensor, ...] = (), packed: bool = False) -> LayerInput:
     """Record that `layer` was given `x`, and what its reading says of the axes."""
     fact = call.emit(LayerInput(call.site, layer, x.rearranged(x.axes), x.name, call.host.entry, states, packed), x)
     layer.inputs.append(fact)
-    if x.trail and isinstance(x.trail.fact, Summary):
-        x.trail.fact.feeds_layer = True
-    if x.rank == 3 and layer.positions and not packed and layer.kind is not Kind.DENSE:
+    mark_fed(x)
+    if x.axes and x.trail is None:
+        note_used(call, x.axes[0])
+    if x.rank == 3 and layer.positions and not packed and layer.kind not in (Kind.DENSE, Kind.OTHER):
         weight = Weight.DEFAULT if layer.layout is Layout.OMITTED else Weight.USE
         batch, time, _ = (x.axes[position] for position in layer.positions)
         batch.claim(Role.BATCH, weight, layer.site, f"this {layer.name} reads samples there", layer)

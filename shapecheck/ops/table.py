@@ -47,8 +47,10 @@ class Host:
         self.entry: Site | None = None  # the call of the outermost running model, if any
         self.paired: set[object] = set()  # the series whose windows have met their targets
         self.miscounted: set[object] = set()  # the series whose targets cannot be placed for that reason
+        self.stretches: dict[object, dict[Site, Size]] = {}  # where in shuffled windows each call of a model began
         self.draws: dict[object, Size] = {}  # the steps between the positions that each random draw picks
         self.text_fields: list[Call] = []
+        self.input_names: dict[str, Tensor] = {}
         self.inputs: dict[Tensor, Site] = {}  # where each keras.Input was declared
         self.seed: tuple[object, int] | None = None  # the global random seed, and the draws since
 

@@ -5,22 +5,10 @@ from collections.abc import Callable, Sequence
 import libcst as cst
 
 from shapecheck.core.findings import Change, Edit, Finding, Fix
+from shapecheck.core.layers import LAYOUT_POSITIONS
 from shapecheck.core.location import Location
-from shapecheck.static.syntax import Chunk, NodeSite
+from shapecheck.static.syntax import Chunk, NodeSite, last_name
 
-# Where `batch_first` stands when it is passed by position.
-_BATCH_FIRST_POSITIONS = {
-    "pad_sequence": 1,
-    "pad_packed_sequence": 1,
-    "pack_padded_sequence": 2,
-    "LSTM": 4,
-    "GRU": 4,
-    "RNN": 5,
-    "TransformerEncoderLayer": 6,
-    "TransformerDecoderLayer": 6,
-    "MultiheadAttention": 8,
-    "Transformer": 10,
-}
 _ARRAY_MODULES = frozenset({"np", "numpy", "jnp", "torch", "tf", "tensorflow", "ops"})
 _ATOMS = (cst.Name, cst.Attribute, cst.Call, cst.Subscript)
 
@@ -64,7 +52,7 @@ def _keyword(chunk: Chunk, call: cst.Call, name: str, value: bool) -> list[Edit]
 
 def _positional_flag(call: cst.Call, name: str) -> cst.Arg | None:
     positional = [arg for arg in call.args if not arg.keyword]
-    position = _BATCH_FIRST_POSITIONS.get(_last_name(call.func)) if name == "batch_first" else None
+    position = LAYOUT_POSITIONS.get(last_name(call.func)) if name == "batch_first" else None
     if position is not None:
         return positional[position] if position < len(positional) else None
     # Under another name the position is not known. Only sizes are sure not to be the flag.
@@ -109,7 +97,7 @@ def _transpose(chunk: Chunk, call: cst.Call, library: str, order: Sequence[int])
         raise _Unsure
     if any(arg.keyword and arg.keyword.value not in ("shape", "newshape", "size") for arg in call.args):
         raise _Unsure
-    in_module = _last_name(function.value) in _ARRAY_MODULES and len(call.args) == 2
+    in_module = last_name(function.value) in _ARRAY_MODULES and len(call.args) == 2
     as_method = len(call.args) in (1, len(order)) and not isinstance(call.args[-1].value, cst.Tuple | cst.List)
     if not in_module and not (library in ("numpy", "torch") and (as_method or len(call.args) == 1)):
         raise _Unsure
@@ -184,10 +172,6 @@ def _start(place: Location) -> Location:
 
 def _end(place: Location) -> Location:
     return place._replace(line=place.end_line or place.line, column=place.end_column or place.column)
-
-
-def _last_name(node: cst.BaseExpression) -> str:
-    return node.attr.value if isinstance(node, cst.Attribute) else node.value if isinstance(node, cst.Name) else ""
 
 
 def _is_flag(node: cst.BaseExpression) -> bool:

@@ -129,6 +129,13 @@ class NodeSite(NamedTuple):
         return self.chunk.locate(self.node)
 
 
+def last_name(node: cst.BaseExpression) -> str:
+    """`c` of `a.b.c`, or of a call of it."""
+    node = node.func if isinstance(node, cst.Call) else node
+    node = node.attr if isinstance(node, cst.Attribute) else node
+    return node.value if isinstance(node, cst.Name) else ""
+
+
 def _parse(text: str) -> cst.Module:
     """libcst validates each node as it is made, for trees that are built by hand. That is a fifth of a parse."""
     with _validation_lock:

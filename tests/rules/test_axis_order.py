@@ -86,6 +86,40 @@ PROGRAMS = {
         _, state = nn.GRU(3, 4, 2, batch_first=True)(xb)
         nn.Linear(8, 1)(torch.cat([state[0], state[1]], -1))
     """,
+    "the first step, the last feature, and padding": """
+        gru, head = nn.GRU(3, 4, batch_first=True), nn.LazyLinear(1)
+        head(gru(xb.clone())[0][:, :, -1])  # warning: wrong-step
+        head(gru(torch.tensor(windows))[0][:, 0])  # warning: wrong-step
+        head(gru(nn.utils.rnn.pad_sequence(unknown(), True))[0][:, -1])  # warning: wrong-step
+        head(gru(nn.utils.rnn.pad_sequence(unknown(), True, padding_side="left"))[0][:, -1])
+    """,
+    "inputs normalised across the batch": library(
+        ["self.gru = nn.GRU(n, width, batch_first=True)"],
+        ["return self.gru(x - x.mean(0, keepdim=True))  # warning: reduce-wrong-axis"],
+    ),
+    "a keras softmax across samples": """
+        steps = layers.LSTM(4, return_sequences=True)(keras.Input((5, 3)))
+        layers.Softmax(axis=1)(steps)
+        layers.Softmax(axis=0)(steps)  # error: reduce-wrong-axis
+    """,
+    "a padding mask on its side": """
+        encoder = nn.TransformerEncoderLayer(3, 1, batch_first=True)
+        encoder(xb, src_key_padding_mask=xb[..., 0] == 0)
+        encoder(xb, src_key_padding_mask=(xb[..., 0] == 0).T)  # error: position-wrong-axis
+    """,
+    "scores for each step": """
+        scores, labels = nn.GRU(3, 9, batch_first=True)(xb)[0], xb[..., 0].long()
+        F.cross_entropy(scores.transpose(1, 2), labels)
+        F.cross_entropy(scores, labels)  # error: time-feature-swap
+        F.cross_entropy(scores.reshape(-1, 9), labels.reshape(-1))
+        F.cross_entropy(scores.reshape(-1, 9), labels.T.reshape(-1))  # error: reshape-scramble
+    """,
+    "a keras state of another width": """
+        x = keras.Input((5, 3))
+        _, state = layers.GRU(4, return_state=True)(x)
+        layers.GRU(4)(x, initial_state=state)
+        layers.GRU(8)(x, initial_state=state)  # error: state-layout
+    """,
     "looking at the last sample is no fault": "print(nn.GRU(3, 4, batch_first=True)(xb)[0][-1])",
     "a final state, flattened": """
         _, one = nn.GRU(3, 4, batch_first=True)(xb)

@@ -57,6 +57,16 @@ PROGRAMS = {
         else:
             model.add(layers.GRU(4))
     """,
+    "sequences that keras needs": """
+        keras.Sequential([keras.Input((5, 3)), layers.LSTM(4), layers.GlobalMaxPooling1D()])  # error: return-sequences
+        model = keras.Sequential([keras.Input((5, 3)), layers.LSTM(3)])  # error: return-sequences
+        model.compile("adam", "mse")
+        model.fit(windows, windows)
+    """,
+    "inputs given by name": """
+        x = keras.Input((5, 2), name="days")
+        keras.Model([x], layers.LSTM(1)(x)).predict({"days": windows})  # error: feature-count
+    """,
     "what keras reconciles": """
         model = keras.Sequential([keras.Input((6, 3)), layers.GRU(4)])
         model.predict(windows)  # warning: window-length

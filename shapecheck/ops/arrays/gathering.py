@@ -54,7 +54,7 @@ def gather_axes(
     positions = index_view(selector)
     if selector.rank == 1:
         (along,) = selector.axes
-        made = [Axis(along.size, axis.identity, shuffle=axis.shuffle)]
+        made = [Axis(along.size, axis.identity, shuffle=axis.shuffle, start=along.start)]
         if along.shuffle is not None or positions is None:
             draw = along.shuffle.draw if along.shuffle else None
             made[0].shuffle = axis.shuffled(draw, along.shuffle.site if along.shuffle else call.site).shuffle

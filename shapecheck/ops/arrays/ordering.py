@@ -192,6 +192,6 @@ def flipped(x: Tensor, position: int) -> Tensor:
         result.view = narrowed(result.view, axis, axis.size - 1, axis.size, -1)
     else:
         result.view = None  # a table that was stored newest first is now a series of its own
-    if axis.identity.padded_at:
+    if axis.identity.padded_at or axis.identity.newest_first:
         result.axes = (*x.axes[:position], Axis(axis.size), *x.axes[position + 1 :])
     return result

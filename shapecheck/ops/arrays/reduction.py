@@ -32,6 +32,8 @@ def reduced(call: Call, x: Tensor, dims: Value, keep: bool | None) -> Tensor:
     if len(positions) != 1 or x.rank < 2 or x.fixed:
         return result
     axis = x.axes[positions[0]]
+    if call.host.entry is None and call.library != "keras" and not sequence_source(x, positions[0]):
+        return result
     fact = call.emit(Reduced(call.site, x, positions[0], call.verb, keeps_axis=False), x)
     if (
         call.verb in _POOLING
@@ -107,7 +109,7 @@ def normalised(call: Call, x: Tensor, dim: Value, operation: str, site: Site) ->
     result = x.computed(x.axes)
     if dim is None and x.axes and (not x.guessed or sequence_source(x, 0)):
         dim = 0 if x.rank in (1, 3) else 1  # torch's legacy choice when dim is left out
-    if number(dim) is None or x.rank < 2 or call.host.entry is None:
+    if number(dim) is None or x.rank < 2 or (call.host.entry is None and call.library != "keras"):
         return result
     position = position_in(x, dim)
     return after(call.emit(Reduced(site, x, position, operation, keeps_axis=True), x), x.computed(x.axes))

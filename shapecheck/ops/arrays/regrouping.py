@@ -193,6 +193,8 @@ def _become(
             parts[position].identity.claims += hints
     if (claim := whole.reading(at_least=Weight.EVIDENCE)) and claim.role is Role.TIME:
         parts[0].identity.claims.append(claim)
+    elif claim and claim.role is Role.ROW and len(parts) == 2 and whole.shuffle is None:
+        parts[1].claim(Role.TIME, Weight.HINT, site, "consecutive rows lie there after this reshape")
     splits.append((whole, tuple(parts)))
     return parts
 
@@ -231,7 +233,8 @@ def _out_of_order(factors: list[Axis], wanted: list[Size | None], written: list[
     sizes = [wanted[position] for position in unmatched]
     is_named = any(_names(size, leaf) for size, group in zip(written, groups, strict=True) for leaf in group)
     shares = [remaining] if len(unmatched) == 1 else [[leaf] for leaf in remaining]
-    if len(remaining) == 1 < len(unmatched) and is_named and remaining[0].role() is Role.FEATURE:
+    is_named |= factors[0].role() is Role.FEATURE and factors[0] not in remaining  # a table with its columns first
+    if len(remaining) == 1 < len(unmatched) and is_named and remaining[0].role() in (Role.FEATURE, Role.ROW):
         parts = [Axis(size, Identity(symbol(), part_of=remaining[0].identity)) for size in sizes]
         place = factors.index(remaining[0])
         factors[place : place + 1], shares = parts, [[part] for part in parts]

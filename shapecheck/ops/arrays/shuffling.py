@@ -1,10 +1,7 @@
 """Random orders. Inputs and targets stay in step only if they go through the same draws."""
 
 from shapecheck.core.axes import Axis
-from shapecheck.core.facts import WindowsDealt
-from shapecheck.core.findings import Note
-from shapecheck.core.location import Site
-from shapecheck.core.sizes import Size, is_size, number, resolve, spell, symbol
+from shapecheck.core.sizes import Size, is_size, resolve, symbol
 from shapecheck.core.tensors import Tensor
 from shapecheck.ops.arrays.creation import RANDOM, axis_of, shaped
 from shapecheck.ops.arrays.joining import to_array
@@ -117,15 +114,3 @@ def random_integers(call: Call) -> Value:
     result = indices(axis_of(as_size(sizes[0]), call.site), symbol(), symbol(), call.library or "numpy")
     result.fixed = False
     return result
-
-
-def note_dealt(call: Call, samples: Axis, site: Site | None = None) -> None:
-    """`samples` is split at random between training and validation."""
-    windows = samples.identity.window
-    if windows is None:
-        return
-    stride, length = number(windows.stride), number(windows.length)
-    if (stride == 1 and length != 1) or (stride is not None and length is not None and stride < length):
-        size = f"of {spell(windows.length)} rows " if spell(windows.length) != "?" else ""
-        proof = f"windows {size}start {stride} row{'s' * (stride != 1)} apart, so neighbours share most of their rows"
-        call.emit(WindowsDealt(site or call.site, proof, (Note(windows.site, "the overlapping windows are cut here"),)))

@@ -1,7 +1,7 @@
 """What taking or pooling one axis of a sequence layer's output says about that axis."""
 
 from shapecheck.core.axes import Role, Weight
-from shapecheck.core.facts import LayerInput, StepPicked, Summary
+from shapecheck.core.facts import LayerInput, OverIndexed, StepPicked, Summary
 from shapecheck.core.layers import Kind
 from shapecheck.core.sizes import Form, Size, number, same
 from shapecheck.core.tensors import Tensor, upstream
@@ -23,24 +23,37 @@ def sequence_source(x: Tensor, position: int) -> LayerInput | None:
 
 def note_pick(call: Call, x: Tensor, position: int, index: Size, result: Tensor) -> Tensor:
     axis = x.axes[position]
-    if x.rank != 3 or x.trail is None or axis.is_unit:
+    if x.rank not in (2, 3) or x.trail is None or axis.is_unit:
         return result
     is_last = same(index, axis.size - 1) and (isinstance(index, Form) or not axis.identity.walked)
     known = -1 if is_last else number(index)
+    if position == x.rank - 1:
+        return _note_last_feature(call, x, result) if known == -1 else result
     source = sequence_source(x, position)
-    result.guessed &= source is None  # an unbatched output would have no axis to spare
-    if source and axis.role() is Role.LAYER:
-        source.layers_read.append(known)
-    elif known != -1 or not (source or axis.identity.padded_at):
-        if known == 0 and source and source.layer.kind is Kind.ATTENTION:
-            axis.claim(Role.TIME, Weight.HINT, call.site, "its first position is taken here, as a summary token is")
-        axis.identity.walked = True
-        return after(call.emit(Summary(call.site, x, position), x), result) if source else result
-    if known is None:
+    if x.rank == 2 or not (source or axis.identity.padded_at):
         return result
+    result.guessed &= source is None  # an unbatched output would have no axis to spare
+    if source and (axis.role() is Role.LAYER or known != -1):
+        source.picked.append((axis.identity, known))
+    axis.identity.walked |= known != -1
+    if known not in (0, -1) or (known == 0 and source is None):
+        return after(call.emit(Summary(call.site, x, position), x), result) if source else result
     fact = call.emit(
         StepPicked(call.site, x, position, known, source, call.host.entry is not None, result.axes[-1].size), x
     )
-    if axis.role() is not Role.LAYER:
+    if known == -1 and axis.role() is not Role.LAYER:
         axis.claim(Role.TIME, Weight.INTENT, call.site, "its last position is taken here, as the last step is", fact)
+    elif known == 0 and source and source.layer.kind is Kind.ATTENTION:
+        axis.claim(Role.TIME, Weight.HINT, call.site, "its first position is taken here, as a summary token is")
     return after(fact, result)
+
+
+def _note_last_feature(call: Call, x: Tensor, result: Tensor) -> Tensor:
+    """The last of a recurrent layer's own features means nothing, so the index was meant for another axis."""
+    source = x.trail.fact if x.trail else None
+    is_output = isinstance(source, LayerInput) and source.output and source.output.axes[-1] is x.axes[-1]
+    if not isinstance(source, LayerInput) or not is_output or source.layer.kind is not Kind.RECURRENT or x.guessed:
+        return result
+    if x.rank == 2:
+        return after(call.emit(OverIndexed(call.site, x, 3), x), result) if source.x.rank == 2 else result
+    return after(call.emit(StepPicked(call.site, x, 2, -1, source, call.host.entry is not None, 1), x), result)

@@ -9,7 +9,7 @@ from shapecheck.core.tensors import Tensor
 from shapecheck.ops.arrays.views import rewalked
 from shapecheck.ops.call import Call, Lost, as_list, as_size, position_in
 from shapecheck.ops.table import op
-from shapecheck.ops.values import Value
+from shapecheck.ops.values import Thing, Value
 
 
 def mark_windows(
@@ -31,13 +31,18 @@ def mark_windows(
     many, few = (inner, outer) if lagged else (outer, inner)
     site = cut_at or call.site
     samples = proven(Role.BATCH, many.size, call.site, "windows are stacked there")
-    samples.shuffle = many.shuffle
+    samples.shuffle = many.shuffle if series.shuffle is None else series.shuffle._replace(draw=None)
     samples.identity.window = Windows(site, few.size, 1 if lagged else stride)
     steps = proven(Role.TIME, few.size, site, "each window's rows lie there")
     shuffle = series.shuffle
     if shuffle and shuffle.draw is not None and not few.is_unit and number(stride) == 1:
         notes = (Note(site, "the windows are cut here"),)
         call.emit(TimeDisordered(shuffle.site, "shuffled", "the rows are put in random order first", notes=notes))
+    elif series.identity.newest_first and not few.is_unit:
+        notes = (Note(site, "the windows are cut here"),)
+        call.emit(
+            TimeDisordered(series.identity.newest_first, "backward", "the rows are sorted newest first", False, notes)
+        )
     return (steps, samples) if lagged else (samples, steps)
 
 
@@ -81,3 +86,25 @@ def sliding_window_view(call: Call) -> Value:
         else:
             x = slide(call, x, position, width, 1)
     return x
+
+
+@op("Tensor: strides", property=True)
+def strides(call: Call) -> Value:
+    x = call.tensor()
+    if x.guessed:
+        raise Lost("the rank of the array is not known")
+    return tuple(Thing("Stride", call.site, {"axis": axis}) for axis in x.axes)
+
+
+@op("numpy.lib.stride_tricks: as_strided")
+def as_strided(call: Call) -> Value:
+    """Followed where it makes windows: the first stride twice, then the others as they were."""
+    x, sizes, steps = call.tensor(), as_list(call.get(1, "shape")), as_list(call.get(2, "strides"))
+    walked = [
+        step.fields["axis"].identity if isinstance(step, Thing) and step.kind == "Stride" else None for step in steps
+    ]
+    if len(sizes) != len(walked) or walked != [axis.identity for axis in (*x.axes[:1], *x.axes)] or not x.axes:
+        raise Lost("these strides are not those of windows")
+    cut = slide(call, x, 0, as_size(sizes[1]), 1)
+    others = (axis.resized(as_size(size)) for axis, size in zip(x.axes[1:], sizes[2:], strict=True))
+    return cut.rearranged((cut.axes[0].resized(as_size(sizes[0])), cut.axes[-1], *others))

@@ -60,6 +60,8 @@ def keras_layer(built: Call, forward: Callable[[Call], Value], layer: Layer | No
 def keras_input(call: Call) -> Value:
     x = placeholder(call, call.get(0)) if call.args else declared_input(call) or placeholder(call, None)
     call.host.inputs[x] = call.site
+    if isinstance(name := call.get(None, "name"), str):
+        call.host.input_names[name] = x
     return x
 
 
@@ -132,6 +134,8 @@ def global_pooling(built: Call) -> Value:
     def forward(call: Call) -> Value:
         _channels_last(built)
         x, keep = call.tensor(rank=3), built.flag(1, "keepdims")
+        if x.rank == 2:
+            receive(call, Layer(built.verb, Kind.OTHER, "keras", built.site, Layout.BATCH_FIRST), x)
         if x.rank != 3 or keep is None:
             raise Lost("the result's rank is not known")
         result = x.computed((x.axes[0], *([Axis(1)] if keep else []), x.axes[2]))
@@ -219,7 +223,7 @@ def repeat_vector(built: Call) -> Value:
 @op("keras.layers: TimeDistributed")
 def time_distributed(built: Call) -> Value:
     inner = built.get(0, "layer")
-    layer = Layer("TimeDistributed", Kind.OTHER, "keras", built.site)
+    layer = Layer("TimeDistributed", Kind.OTHER, "keras", built.site, Layout.BATCH_FIRST)
 
     def forward(call: Call) -> Value:
         x = call.tensor()

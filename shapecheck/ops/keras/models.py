@@ -66,7 +66,9 @@ def arrays_in(value: Value) -> list[Value]:
     return [narrow(each) for each in value] if isinstance(value, tuple | list) else [value]
 
 
-def _matched(declared: Value, given: Value) -> list[tuple[Value, Value]]:
+def _matched(call: Call, declared: Value, given: Value) -> list[tuple[Value, Value]]:
+    if isinstance(given, dict) and not isinstance(declared, dict):
+        declared = {name: x for name, x in call.host.input_names.items() if x in arrays_in(declared)}
     if isinstance(declared, dict):
         return [(declared[key], narrow(given[key])) for key in declared if isinstance(given, dict) and key in given]
     inputs, arrays = arrays_in(declared), arrays_in(given)
@@ -119,7 +121,7 @@ def _run_built(call: Call, model: Thing, given: Value) -> Value:
     """The output that the model was built with, on the batch of `given`."""
     output = model.fields["output"]
     outputs = [each for each in arrays_in(output) if isinstance(each, Tensor)]
-    pairs = [pair for pair in _matched(model.fields["inputs"], given) if all(isinstance(x, Tensor) for x in pair)]
+    pairs = [pair for pair in _matched(call, model.fields["inputs"], given) if all(isinstance(x, Tensor) for x in pair)]
     received = [_receive(call, declared, x, outputs) for declared, x in pairs]
     if not isinstance(output, Tensor) or not output.axes:
         return Unknown("the model's output is not known", call.site) if received else output

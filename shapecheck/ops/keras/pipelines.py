@@ -7,6 +7,7 @@ from shapecheck.ops.arrays.joining import stack_many, to_array
 from shapecheck.ops.call import Call, Lost, narrow
 from shapecheck.ops.lists import along, repeated
 from shapecheck.ops.modules import features
+from shapecheck.ops.pairing import pair_counts, pair_orders
 from shapecheck.ops.table import op
 from shapecheck.ops.values import Many, Thing, Unknown, Value
 
@@ -70,7 +71,11 @@ def from_tensor_slices(call: Call) -> Value:
             else Unknown("the array is not known", call.site)
         )
 
-    rows.element = row(call.get(0, "tensors"))
+    given = call.get(0, "tensors")
+    if type(given) is tuple and len(given) > 1 and isinstance(given[0], Tensor) and isinstance(given[1], Tensor):
+        pair_counts(call, given[0], given[1])
+        pair_orders(call, given[0], given[1])
+    rows.element = row(given)
     return _pipeline(call, rows)
 
 

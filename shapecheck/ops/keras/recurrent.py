@@ -6,7 +6,7 @@ from shapecheck.core.sizes import Size
 from shapecheck.core.tensors import Tensor
 from shapecheck.ops.call import Call, Lost, as_list, as_tensor
 from shapecheck.ops.keras.layers import declared_input, keras_layer
-from shapecheck.ops.modules import features, produce, receive
+from shapecheck.ops.modules import features, produce, receive, states_in
 from shapecheck.ops.table import op
 from shapecheck.ops.values import Thing, Unknown, Value
 
@@ -43,7 +43,8 @@ def _recurrent_module(built: Call, layer: Layer, states: int, unsure: bool, widt
         if unsure:
             raise Lost("what the layer returns is not known")
         x = as_tensor(as_list(given)[0] if not isinstance(given, Tensor | Unknown) and as_list(given) else given, 3)
-        fact = receive(call, layer, x)
+        initial = call.get(1, "initial_state")
+        fact = receive(call, layer, x, states_in(initial))
         if layer.returns_sequences is None or layer.layout is Layout.UNKNOWN or not x.axes:
             raise Lost("whether the layer returns sequences is not known")
         steps = (x.axes[1] if x.rank == 3 else Axis(),) if layer.returns_sequences else ()

@@ -4,8 +4,8 @@ from shapecheck.core.axes import Axis, Role, Weight
 from shapecheck.core.facts import Compared
 from shapecheck.core.tensors import Tensor
 from shapecheck.ops.arrays.conversion import converted
-from shapecheck.ops.arrays.shuffling import note_dealt
 from shapecheck.ops.call import Call, Lost, narrow
+from shapecheck.ops.dealing import note_dealt, note_used
 from shapecheck.ops.keras.models import arrays_in, run
 from shapecheck.ops.lists import as_many
 from shapecheck.ops.pairing import pair_counts, pair_orders, pair_targets
@@ -45,6 +45,7 @@ def _as_batch(call: Call, value: Value) -> Value:
         return value
     x = converted(call, value, "numpy")
     x.name = value.name
+    note_used(call, x.axes[0])
     if x.axes[0].role() is None and not x.axes[0].factors:
         samples = Axis(x.axes[0].size, shuffle=x.axes[0].shuffle)
         samples.claim(Role.BATCH, Weight.EVIDENCE, call.site, f"{call.verb} reads samples there")
@@ -75,24 +76,15 @@ def _data(call: Call, x: Value, y: Value) -> tuple[Value, Value]:
 def fit(call: Call) -> Value:
     x, y = _data(call, call.get(1, "x generator"), call.get(2, "y") if "generator" not in call.verb else None)
     _score(call, x, y)
-    held_out, x_held_out = call.get(None, "validation_data"), None
+    held_out = call.get(None, "validation_data")
     if held_out is not None and not isinstance(held_out, Unknown):
         pair = arrays_in(held_out)
-        x_held_out, y_held_out = pair[:2] if len(pair) > 1 else _data(call, held_out, None)
-        _score(call, x_held_out, y_held_out)
-    if isinstance(x, Tensor) and x.axes:
-        _note_split_after_shuffle(call, x.axes[0], x_held_out)
+        _score(call, *(pair[:2] if len(pair) > 1 else _data(call, held_out, None)))
+    elif isinstance(x, Tensor) and x.axes and call.get(None, "validation_split"):
+        shuffle = x.axes[0].shuffle
+        if shuffle is not None and shuffle.draw is not None:
+            note_dealt(call, x.axes[0], shuffle.site)
     raise Lost("it is a training history")
-
-
-def _note_split_after_shuffle(call: Call, samples: Axis, held_out: Value) -> None:
-    if samples.shuffle is None or samples.shuffle.draw is None:
-        return
-    is_split = held_out is None and call.get(None, "validation_split")
-    if isinstance(held_out, Tensor) and held_out.axes and (theirs := held_out.axes[0].shuffle):
-        is_split = theirs.draw == samples.shuffle.draw and held_out.axes[0].start != samples.start
-    if is_split:
-        note_dealt(call, samples, samples.shuffle.site)
 
 
 def _score(call: Call, x: Value, y: Value) -> None:
@@ -112,7 +104,7 @@ def _compare(call: Call, loss: Value, prediction: Tensor, y: Tensor) -> None:
     if isinstance(loss, str):
         plain = loss.replace("_", "").lower()
         if plain in _ELEMENTWISE.split() or plain.endswith("crossentropy"):
-            call.emit(Compared(call.site, prediction, y, plain, "keras"), prediction)
+            call.emit(Compared(call.site, prediction, y, plain, "keras", "categorical" in plain), prediction)
     elif loss is not None:  # the user's own function, for which Keras aligns a last axis of size 1
         if prediction.rank == y.rank + 1 and prediction.axes[-1].is_unit:
             y = y.rearranged((*y.axes, Axis(1)))

@@ -1,5 +1,7 @@
 """pandas. A method of a table is looked up as "Frame.METHOD" before "Tensor.METHOD"."""
 
+import re
+
 from shapecheck.core.axes import Axis
 from shapecheck.core.sizes import Size, is_size, number, symbol
 from shapecheck.core.tensors import Tensor
@@ -21,6 +23,8 @@ from shapecheck.ops.tables.columns import (
     without,
 )
 from shapecheck.ops.values import Items, Thing, Value
+
+_DATES = re.compile("date|time|year|month", re.IGNORECASE)
 
 
 @op("Frame: to_frame")
@@ -196,7 +200,10 @@ def same_table(call: Call) -> Value:
 def sort(call: Call) -> Value:
     call.refuse(2, "axis")
     x = call.tensor()
-    return _result(call, _recomputed(call, x, new_rows(call).resized(x.axes[0].size)))
+    rows, by = new_rows(call).resized(x.axes[0].size), call.get(1, "by")
+    if call.get(None, "ascending") is False and isinstance(by, str) and _DATES.search(by):
+        rows.identity.newest_first = call.site
+    return _result(call, _recomputed(call, x, rows))
 
 
 def _recomputed(call: Call, x: Tensor, rows: Axis) -> Tensor:

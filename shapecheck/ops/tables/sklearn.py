@@ -6,9 +6,10 @@ from shapecheck.core.tensors import Tensor
 from shapecheck.ops.arrays.conversion import converted
 from shapecheck.ops.arrays.indexing import indexed
 from shapecheck.ops.arrays.joining import to_array
-from shapecheck.ops.arrays.shuffling import draw, note_dealt, reordered, seeded, shuffled
+from shapecheck.ops.arrays.shuffling import draw, reordered, seeded, shuffled
 from shapecheck.ops.arrays.views import indices
 from shapecheck.ops.call import Call, Lost, as_tensor, narrow
+from shapecheck.ops.dealing import note_dealt
 from shapecheck.ops.lists import along, repeated
 from shapecheck.ops.pairing import pair_counts
 from shapecheck.ops.table import op

@@ -5,7 +5,7 @@ from shapecheck.core.facts import LayerInput, PositionsApplied
 from shapecheck.core.layers import Kind, Layer, Layout
 from shapecheck.core.sizes import differ, number, same
 from shapecheck.core.tensors import Tensor
-from shapecheck.ops.call import Call, Lost
+from shapecheck.ops.call import Call, Lost, after
 from shapecheck.ops.lists import repeated
 from shapecheck.ops.modules import features, module, produce, receive
 from shapecheck.ops.table import op
@@ -13,11 +13,9 @@ from shapecheck.ops.torch.recurrent import announce, layout_of, sequence_input
 from shapecheck.ops.values import Items, Thing, Unknown, Value
 
 
-def _layer(built: Call, flag_position: int, width_name: str) -> Layer:
+def _layer(built: Call, width_name: str) -> Layer:
     width = built.size(0, width_name, 512)
-    return announce(
-        built, Layer(built.verb, Kind.ATTENTION, "torch", built.site, layout_of(built, flag_position), width, width)
-    )
+    return announce(built, Layer(built.verb, Kind.ATTENTION, "torch", built.site, layout_of(built), width, width))
 
 
 def _attend(
@@ -38,20 +36,25 @@ def _note_masks(call: Call, fact: LayerInput, mask: Value, padding: Value) -> No
         for axis in leading:
             if axis.identity is padding.axes[0].identity:
                 axis.claim(Role.BATCH, Weight.INTENT, call.site, "the padding mask has its samples there")
+            elif axis.identity is padding.axes[1].identity:
+                _note_applied(call, fact, axis)
     if isinstance(mask, Tensor) and mask.rank == 2 and not mask.guessed:
         named = [axis for axis in leading if any(axis.identity is side.identity for side in mask.axes)]
         sized = [axis for axis in leading if number(axis.size) and same(axis.size, mask.axes[0].size)]
         along = named or (sized if differ(leading[0].size, leading[1].size) else [])
         if len(along) == 1 and not along[0].is_unit:
-            applied = call.emit(PositionsApplied(call.site, fact.x, along[0], "mask"), fact.x)
-            applied.trail = produce(fact, fact.x.axes).trail
-            fact.output = None
+            applied = _note_applied(call, fact, along[0])
             along[0].claim(Role.TIME, Weight.INTENT, call.site, "the attention mask is sized by it", applied)
+
+
+def _note_applied(call: Call, fact: LayerInput, axis: Axis) -> PositionsApplied:
+    """It follows from the layer, so that a mask which only shares the layer's fault is not reported."""
+    return call.emit(PositionsApplied(call.site, fact.x, axis, "mask"), after(fact, fact.x.computed(fact.x.axes)))
 
 
 @op("torch.nn: MultiheadAttention")
 def multihead(built: Call) -> Value:
-    return _attention_module(built, _layer(built, 8, "embed_dim"))
+    return _attention_module(built, _layer(built, "embed_dim"))
 
 
 def _attention_module(built: Call, layer: Layer) -> Thing:
@@ -94,7 +97,7 @@ def _block(built: Call, layer: Layer, decodes: bool, **fields: Value) -> Thing:
 
 @op("torch.nn: TransformerEncoderLayer TransformerDecoderLayer")
 def transformer_layer(built: Call) -> Value:
-    layer = _layer(built, 6, "d_model")
+    layer = _layer(built, "d_model")
     width, inner = layer.features, built.size(2, "dim_feedforward", 2048)
     parts = {name: built.apply("torch.nn.Identity") for name in _SHAPE_KEEPING_PARTS}
     parts |= {
@@ -124,7 +127,7 @@ def transformer_stack(built: Call) -> Value:
 
 @op("torch.nn: Transformer")
 def transformer(built: Call) -> Value:
-    layer = _layer(built, 10, "d_model")
+    layer = _layer(built, "d_model")
     if built.get(7, "custom_encoder") is not None and built.get(8, "custom_decoder") is not None:
         layer.layout = Layout.UNKNOWN  # its parts have layouts of their own
 

@@ -157,18 +157,6 @@ def functional_pooling(call: Call) -> Value:
     return _pool(call, call, 1)
 
 
-@op("torch.nn.functional: pad")
-def pad(call: Call) -> Value:
-    amounts = [as_size(amount) for amount in as_list(call.get(1, "pad"))]
-    x = call.tensor()
-    if len(amounts) % 2 or len(amounts) > 2 * x.rank:
-        raise Lost("the padding is not known")
-    extra = [0] * (x.rank - len(amounts) // 2) + [a + b for a, b in zip(amounts[::2], amounts[1::2], strict=True)][::-1]
-    return x.computed(
-        axis if more == 0 else axis.resized(axis.size + more) for axis, more in zip(x.axes, extra, strict=True)
-    )
-
-
 @op("torch.nn.functional: interpolate")
 def interpolate(call: Call) -> Value:
     x = call.tensor()
@@ -191,6 +179,9 @@ def shape_keeping(built: Call) -> Value:
         if isinstance(x, Unknown) and x.tensor is None:
             return x
         x = as_tensor(x)
+        if built.verb == "BatchNorm1d" and x.rank == 3:
+            width = built.size(0, "num_features")
+            receive(call, Layer(built.verb, Kind.OTHER, "torch", built.site, Layout.CHANNELS_FIRST, width), x)
         return x.rearranged(x.axes) if "Norm" in built.verb else x.computed(x.axes)
 
     return module(built, forward)

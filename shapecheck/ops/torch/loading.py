@@ -5,8 +5,9 @@ from shapecheck.core.location import Site
 from shapecheck.core.sizes import as_form, is_size, symbol
 from shapecheck.core.tensors import Tensor
 from shapecheck.ops.arrays.joining import stack_many
-from shapecheck.ops.arrays.shuffling import note_dealt, reordered
+from shapecheck.ops.arrays.shuffling import reordered
 from shapecheck.ops.call import Call, Lost, as_list, narrow
+from shapecheck.ops.dealing import note_dealt
 from shapecheck.ops.lists import along, as_many, at, repeated
 from shapecheck.ops.pairing import pair_counts, pair_orders
 from shapecheck.ops.table import op
@@ -72,17 +73,30 @@ def dataset_length(call: Call) -> Value:
 def subset(call: Call) -> Value:
     source = call.get(0, "dataset datasets")
     samples = _samples(call, source if call.verb == "Subset" else as_many(call.host.iterate(source, call.site)).element)
+    _note_chosen(call, samples, call.get(1, "indices"))
     return dataset_of(call, along(samples, samples.axis.resized(None), symbol(), symbol()))
+
+
+def _note_dealt_samples(call: Call, samples: Many, site: Site) -> None:
+    batch = collated(call, along(samples, samples.axis), False)
+    parts = batch.values() if isinstance(batch, dict) else batch if isinstance(batch, tuple) else (batch,)
+    windows = next((part for part in parts if isinstance(part, Tensor) and part.axes[0].identity.window), None)
+    if windows:
+        note_dealt(call, windows.axes[0], site)
+
+
+def _note_chosen(call: Call, samples: Many, indices: Value) -> None:
+    """The later part of shuffled indices is what is held out."""
+    axis = indices.many.axis if isinstance(indices, Items) and indices.many else None
+    axis = indices.axes[0] if isinstance(indices, Tensor) and indices.axes else axis
+    if axis is not None and axis.start != 0 and axis.shuffle and axis.shuffle.draw is not None:
+        _note_dealt_samples(call, samples, axis.shuffle.site)
 
 
 @op("torch.utils.data: random_split")
 def random_split(call: Call) -> Value:
     samples = _samples(call, call.get(0, "dataset"))
-    batch = collated(call, along(samples, samples.axis), False)
-    parts = batch.values() if isinstance(batch, dict) else batch if isinstance(batch, tuple) else (batch,)
-    windows = next((part for part in parts if isinstance(part, Tensor) and part.axes[0].identity.window), None)
-    if windows:
-        note_dealt(call, windows.axes[0])
+    _note_dealt_samples(call, samples, call.site)
     dealt = reordered(call, samples, object())
     pieces = [
         dataset_of(call, along(dealt, dealt.axis.resized(None), symbol())) for _ in as_list(call.get(1, "lengths"))
@@ -143,6 +157,8 @@ def batches(call: Call) -> Value:
         return repeated(call.host.call(collate, (samples.element,), {}, built.site))
     sampler = built.get(3, "sampler")
     shuffles = built.flag(2, "shuffle") is True or (isinstance(sampler, Thing) and "Random" in sampler.kind)
+    if isinstance(sampler, Thing):
+        _note_chosen(built, samples, sampler.fields.get("indices"))
     if shuffles:
         samples = reordered(built, samples, object())
     elif sampler is not None or built.get(4, "batch_sampler") is not None or built.flag(2, "shuffle") is None:
@@ -164,7 +180,7 @@ def batches(call: Call) -> Value:
 
 @op("torch.utils.data: RandomSampler SubsetRandomSampler WeightedRandomSampler")
 def random_sampler(call: Call) -> Value:
-    return Thing("RandomSampler", call.site)
+    return Thing("RandomSampler", call.site, {"indices": call.get(0, "indices")})
 
 
 @op("torchvision.datasets: MNIST FashionMNIST KMNIST CIFAR10 CIFAR100")

@@ -1,14 +1,14 @@
 """Losses: where a prediction meets its target."""
 
 from shapecheck.core.axes import Role, Weight, leaves
-from shapecheck.core.facts import Compared, LayerInput, Summary, TargetOffset
+from shapecheck.core.facts import Compared, LayerInput, StepPicked, Summary, TargetOffset
 from shapecheck.core.findings import Note
 from shapecheck.core.layers import Kind
 from shapecheck.core.sizes import number, same
 from shapecheck.core.tensors import Tensor, upstream
 from shapecheck.ops.call import Call, Lost
-from shapecheck.ops.modules import module
-from shapecheck.ops.pairing import pair_prediction
+from shapecheck.ops.modules import mark_fed, module
+from shapecheck.ops.pairing import pair_counts, pair_prediction
 from shapecheck.ops.table import op
 from shapecheck.ops.values import Value
 
@@ -44,12 +44,15 @@ def _loss(call: Call, settings: Call) -> Tensor:
     by_class = settings.verb in BY_CLASS or settings.verb in BY_CLASS.values()
     if isinstance(prediction, Tensor):
         _claim_samples(call, prediction)
+        if prediction.axes:
+            mark_fed(prediction)
         if isinstance(target, Tensor):
+            if prediction.axes and prediction.axes[0].identity.window and target.rank and not target.guessed:
+                _pair_whole_sets(call, prediction, target)
             pair_prediction(call, prediction, target)
+            call.emit(Compared(call.site, prediction, target, settings.verb, "torch", by_class), prediction)
             if by_class:
                 _note_copied_tokens(call, prediction, target)
-            else:
-                call.emit(Compared(call.site, prediction, target, settings.verb, "torch"), prediction)
     if (
         settings.get(None, "reduction", "mean") not in ("mean", "sum", "batchmean")
         or "reduce" in settings.kwargs
@@ -59,13 +62,23 @@ def _loss(call: Call, settings: Call) -> Tensor:
     return Tensor((), "torch")
 
 
+def _pair_whole_sets(call: Call, prediction: Tensor, target: Tensor) -> None:
+    """All the windows at once, against a whole column of targets."""
+    if same(prediction.axes[0].size, prediction.axes[0].identity.extent) and not target.axes[0].is_unit:
+        pair_counts(call, prediction, target)
+
+
 def _claim_samples(call: Call, prediction: Tensor) -> None:
     """If a single axis of the input is left in the prediction, it is the batch."""
     left = [axis for axis in prediction.axes if not axis.is_unit and axis.role() is not Role.FEATURE]
     if len(left) != 1 or left[0].factors or left[0] is not prediction.axes[0]:
         return
     # Where one entry of the other axis is taken at a time, this may be the loss of one sample's steps.
-    if not any(type(fact) is Summary for fact in upstream(prediction.trail)):
+    if not any(
+        type(fact) is Summary
+        or (isinstance(fact, StepPicked) and fact.index == 0 and fact.x.axes[fact.position].role() is not Role.LAYER)
+        for fact in upstream(prediction.trail)
+    ):
         left[0].claim(Role.BATCH, Weight.INTENT, call.site, "this loss takes one prediction for each entry along it")
 
 

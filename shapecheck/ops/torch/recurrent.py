@@ -2,21 +2,21 @@
 
 from shapecheck.core.axes import Axis, Role, Weight, proven
 from shapecheck.core.facts import LayerBuilt, LayerInput
-from shapecheck.core.layers import Kind, Layer, Layout
+from shapecheck.core.layers import LAYOUT_POSITIONS, Kind, Layer, Layout
 from shapecheck.core.sizes import Size, differ, number, same, symbol
 from shapecheck.core.tensors import Tensor
 from shapecheck.ops.arrays.joining import to_array
-from shapecheck.ops.call import Call, Lost, as_flag, as_tensor, narrow
+from shapecheck.ops.call import Call, Lost, as_flag, as_tensor
 from shapecheck.ops.lists import as_many
-from shapecheck.ops.modules import doubt_cells, features, module, produce, receive
+from shapecheck.ops.modules import doubt_cells, features, module, produce, receive, states_in
 from shapecheck.ops.table import op
-from shapecheck.ops.values import Items, Thing, Unknown, Value
+from shapecheck.ops.values import Thing, Unknown, Value
 
 _OMITTED = object()
 
 
-def layout_of(built: Call, position: int | None) -> Layout:
-    flag = built.get(position, "batch_first", _OMITTED)
+def layout_of(built: Call) -> Layout:
+    flag = built.get(LAYOUT_POSITIONS[built.verb], "batch_first", _OMITTED)
     if flag is _OMITTED:
         return Layout.OMITTED
     return {True: Layout.BATCH_FIRST, False: Layout.TIME_FIRST, None: Layout.UNKNOWN}[as_flag(flag)]
@@ -35,11 +35,6 @@ def sequence_input(call: Call, position: int = 0, names: str = "input") -> Tenso
     return call.tensor(position, names, rank=3)
 
 
-def _states(value: Value) -> tuple[Tensor, ...]:
-    parts = value.known if isinstance(value, Items) else value if isinstance(value, tuple) else (value,)
-    return tuple(part.rearranged(part.axes) for part in map(narrow, parts) if isinstance(part, Tensor))
-
-
 @op("torch.nn: LSTM GRU RNN")
 def recurrent(built: Call) -> Value:
     shift = int(built.verb == "RNN")  # its fourth argument is the nonlinearity
@@ -48,7 +43,7 @@ def recurrent(built: Call) -> Value:
     projected = built.size(7, "proj_size", 0) if built.verb == "LSTM" else 0
     width = hidden if number(projected) == 0 else projected if number(projected) else symbol()
     directions: Size = symbol() if both_ways is None else 1 + both_ways
-    layer = Layer(built.verb, Kind.RECURRENT, "torch", built.site, layout_of(built, 4 + shift))
+    layer = Layer(built.verb, Kind.RECURRENT, "torch", built.site, layout_of(built))
     layer.features, layer.units, layer.depth, layer.bidirectional = built.size(0, "input_size"), width, depth, both_ways
     announce(built, layer)
 
@@ -64,7 +59,7 @@ def recurrent(built: Call) -> Value:
         return state, produce(fact, (stacked, *batch, features(call, hidden, layer)), guessed)
 
     def forward(call: Call) -> Value:
-        given, states = call.get(0, "input"), _states(call.get(1, "hx"))
+        given, states = call.get(0, "input"), states_in(call.get(1, "hx"))
         packed = isinstance(given, Thing) and given.kind == "Packed"
         x = given.fields["padded"] if packed else sequence_input(call)
         fact = receive(call, layer, x, states, packed)
@@ -104,7 +99,7 @@ def cell(built: Call) -> Value:
 
     def forward(call: Call) -> Value:
         x = call.tensor(rank=2)
-        fact = receive(call, layer, x, _states(call.get(1, "hx")))
+        fact = receive(call, layer, x, states_in(call.get(1, "hx")))
         if x.rank not in (1, 2):
             raise Lost(f"the {layer.name}'s input has {x.rank} axes")
         axes = (*x.axes[:-1], features(call, layer.units, layer))
@@ -113,8 +108,8 @@ def cell(built: Call) -> Value:
     return module(built, forward, layer, input_size=layer.features, hidden_size=layer.units)
 
 
-def _arranged(call: Call, time_first: Tensor, position: int) -> Tensor:
-    flag = call.flag(position, "batch_first")
+def _arranged(call: Call, time_first: Tensor) -> Tensor:
+    flag = call.flag(LAYOUT_POSITIONS[call.verb], "batch_first")
     if flag is None:
         return time_first.computed((Axis(), Axis(), *time_first.axes[2:]))
     return time_first.computed(
@@ -125,19 +120,24 @@ def _arranged(call: Call, time_first: Tensor, position: int) -> Tensor:
 def _padded(call: Call) -> Tensor:
     """The sequences in the first argument, padded, time-first."""
     sequences = call.get(0, "sequences")
-    items = as_many([] if isinstance(sequences, Unknown) else call.host.iterate(sequences, call.site))
+    listed = [] if isinstance(sequences, Unknown) else call.host.iterate(sequences, call.site)
+    items = as_many(listed)
+    given = listed if isinstance(listed, list) else [items.element]
     item = to_array(call, items.element, 1)
     if not item.axes:
         raise Lost("the sequences have no length")
     count = None if isinstance(sequences, Unknown) else items.axis.size
     batch = proven(Role.BATCH, count, call.site, f"{call.verb} puts its sequences there")
     time = proven(Role.TIME, None, call.site, f"{call.verb} puts the steps there")
+    lengths = {number(each.axes[0].size) for each in given if isinstance(each, Tensor) and each.axes}
+    if lengths != {number(item.axes[0].size)} or None in lengths:
+        time.identity.padded_at = call.site if call.get(3, "padding_side", "right") == "right" else None
     return Tensor((time, batch, *item.axes[1:]), "torch", item.guessed, trail=item.trail)
 
 
 @op("torch.nn.utils.rnn: pad_sequence")
 def pad_sequence(call: Call) -> Value:
-    return _arranged(call, _padded(call), 1)
+    return _arranged(call, _padded(call))
 
 
 @op("torch.nn.utils.rnn: pack_sequence")
@@ -147,7 +147,7 @@ def pack_sequence(call: Call) -> Value:
 
 @op("torch.nn.utils.rnn: pack_padded_sequence")
 def pack_padded_sequence(call: Call) -> Value:
-    layer = Layer(call.verb, Kind.PACKING, "torch", call.site, layout_of(call, 2))
+    layer = Layer(call.verb, Kind.PACKING, "torch", call.site, layout_of(call))
     given = call.get(0, "input")
     x = as_tensor(given if isinstance(given, Tensor | Unknown) else Unknown("the input is not known", call.site), 3)
     if x.rank < 2:
@@ -170,7 +170,7 @@ def pad_packed_sequence(call: Call) -> Value:
     batch = Axis(batch.size, shuffle=batch.shuffle) if batch.role(Weight.DEFAULT) is not Role.BATCH else batch
     batch.claim(Role.BATCH, Weight.USE, call.site, "pad_packed_sequence puts its sequences there")
     time.identity.padded_at = call.site if not known or packed.fields["ragged"] else None
-    return _arranged(call, x.computed((time, batch, *x.axes[2:])), 1), Tensor((batch,), "torch")
+    return _arranged(call, x.computed((time, batch, *x.axes[2:]))), Tensor((batch,), "torch")
 
 
 @op("Packed: to cuda cpu float double")

@@ -9,20 +9,15 @@ from shapecheck.ops.values import Value
 from shapecheck.static.interpreter.assignments import bind
 from shapecheck.static.interpreter.machine import Machine, handles
 from shapecheck.static.interpreter.objects import Class, Frame, Function, Library, forward_of
+from shapecheck.static.syntax import last_name
 
+# Decorators are told by name, and any other is taken to leave its function as it is.
 _KINDS: dict[str, Any] = {
     "staticmethod": "staticmethod",
     "classmethod": "classmethod",
     "property": "property",
     "cached_property": "property",
 }
-
-
-def _last_name(decorator: cst.BaseExpression) -> str:
-    """Decorators are told by name, and any other is taken to leave its function as it is."""
-    decorator = decorator.func if isinstance(decorator, cst.Call) else decorator
-    decorator = decorator.attr if isinstance(decorator, cst.Attribute) else decorator
-    return decorator.value if isinstance(decorator, cst.Name) else ""
 
 
 def _declarations(machine: Machine, node: cst.FunctionDef | cst.ClassDef) -> dict[str, Value] | None:
@@ -45,7 +40,7 @@ def _is_checked(machine: Machine, decorator: cst.BaseExpression) -> bool:
 @handles(cst.FunctionDef)
 def define_function(machine: Machine, node: cst.FunctionDef) -> None:
     function = Function(node, machine.frame, machine.frame.chunk)
-    for name in (_last_name(decorator.decorator) for decorator in node.decorators):
+    for name in (last_name(decorator.decorator) for decorator in node.decorators):
         if name in ("setter", "deleter", "overload"):
             return
         function.kind = _KINDS.get(name, function.kind)
@@ -85,7 +80,7 @@ def completed(machine: Machine, made: Class) -> Class:
         )
 
     made.fields = next((list(parent.fields) for parent in parents if parent.fields is not None), None)
-    is_record = any(_last_name(decorator.decorator) in ("dataclass", "define") for decorator in node.decorators)
+    is_record = any(last_name(decorator.decorator) in ("dataclass", "define") for decorator in node.decorators)
     if is_record or any(name.endswith((".NamedTuple", "pydantic.BaseModel")) for name in made.libraries):
         lines = [line for line in node.body.body if isinstance(line, cst.SimpleStatementLine)]
         targets = [small.target for line in lines for small in line.body if isinstance(small, cst.AnnAssign)]
