@@ -9,9 +9,11 @@ from shapecheck.core.findings import Change, Finding, Note, Repair
 from shapecheck.core.rule import Rule
 from shapecheck.core.sizes import Size, differ, is_assumed, number, same, spell
 from shapecheck.core.tensors import Tensor
-from shapecheck_rules._wording import because
+from shapecheck_rules._wording import because, counted
 
 Expected = Sequence[tuple[str, Role | None, Size | None]]
+
+_CORRECT_EITHER = "correct the value or its declaration"
 
 
 class Mismatch(NamedTuple):
@@ -20,6 +22,7 @@ class Mismatch(NamedTuple):
     help: str
     position: int | None = None  # the axis whose role is the proof
     reconciled: bool = False  # Keras makes it fit, silently
+    at_declaration: bool = False  # the data is known to be right
 
 
 def check_declarations(rule: Rule) -> None:
@@ -38,16 +41,19 @@ def check_declarations(rule: Rule) -> None:
     @rule.on(ModelInput)
     def against_model(fact: ModelInput) -> Iterator[Finding]:
         found = _mismatch(fact.x, _keras_axes(fact))
-        if found and (found.rule if found.rule != "declared-shape" else "feature-count") == rule.name:
+        if found and found.rule == "declared-shape" and fact.x.rank == len(fact.expected):
+            found = found._replace(rule="feature-count")
+        if found and found.rule == rule.name:
             shape = ", ".join("None" if size is None else spell(size) for size in fact.expected)
             notes = [Note(fact.declared_at, f"the model's input is declared ({shape})"), _proof(fact.x, found)]
+            notes.append(Note(fact.site, "the data is given here") if found.at_declaration else None)
             lenient = found.reconciled and (found.rule != "window-length" or fact.any_length)
             sizes = [size for size in (*fact.expected, *(axis.size for axis in fact.x.axes)) if size is not None]
             repair = None
             if found.rule == "missing-feature-axis" and found.reconciled and fact.x.library == "numpy":
                 repair = Repair("add a feature axis", (Change("feature-axis", fact.site),))
             finding = rule.finding(
-                fact.site,
+                fact.declared_at if found.at_declaration else fact.site,
                 f"{fact.name or 'the input'} {fact.x!r} {found.problem}",
                 help=found.help,
                 notes=notes,
@@ -74,117 +80,86 @@ def _mismatch(x: Tensor, expected: Expected) -> Mismatch | None:
     if x.rank != len(expected):
         return None if x.guessed else _rank_mismatch(x, expected)
     roles = [role for _, role, _ in expected]
-    misfits = [p for p, (_, _, size) in enumerate(expected) if size is not None and differ(size, x.axes[p].size)]
     crossed = [
-        p
-        for p, (label, role, _) in enumerate(expected)
-        if label and role and x.axes[p].role() not in (role, None, Role.ROW) and not x.axes[p].is_unit
+        position
+        for position, (axis, (label, role, _)) in enumerate(zip(x.axes, expected, strict=True))
+        if label and role and axis.role() not in (role, None, Role.ROW) and not axis.is_unit
     ]
-    if Role.TIME in roles and Role.FEATURE in roles:
-        time, feature = roles.index(Role.TIME), roles.index(Role.FEATURE)
-        sizes_swapped = any(
-            p in misfits and same(expected[p][2] or 0, x.axes[q].size) for p, q in ((time, feature), (feature, time))
-        )
-        sizes_swapped &= all(
-            expected[p][2] is None or not differ(expected[p][2] or 0, x.axes[q].size)
-            for p, q in ((time, feature), (feature, time))
-        )
-        proof = next(
-            (
-                p
-                for p, other in ((feature, Role.TIME), (time, Role.FEATURE))
-                if p in crossed and x.axes[p].role() is other
-            ),
-            None,
-        )
-        if sizes_swapped and x.axes[time].role() is Role.TIME:
-            if len(misfits) == 2:
-                return Mismatch(
-                    "time-feature-swap", "is declared with time and feature swapped", "declare (steps, features)", time
-                )
-        elif sizes_swapped or proof is not None:
-            return Mismatch(
-                "time-feature-swap",
-                "has its time and feature axes swapped",
-                f"swap axes {time} and {feature}: .swapaxes({time}, {feature})",
-                proof,
-            )
     if roles[:2] == [Role.BATCH, Role.TIME] and [axis.role() for axis in x.axes[:2]] == [Role.TIME, Role.BATCH]:
         crossed.append(0)
+    if Role.TIME in roles and Role.FEATURE in roles:
+        swap = _swap(x, expected, roles.index(Role.TIME), roles.index(Role.FEATURE), crossed)
+        if swap:
+            return swap
     for position in crossed:
         if {roles[position], x.axes[position].role()} == {Role.BATCH, Role.TIME}:
-            return Mismatch(
-                "batch-as-time",
-                "has its batch and time axes swapped",
-                "swap the two axes with .swapaxes, or correct the declaration",
-                position,
-            )
-    for position in misfits:
-        label, role, size = expected[position]
-        sizes = f"{spell(x.axes[position].size)} {{}}, not {spell(size or 0)}"
-        if role is Role.FEATURE:
-            return Mismatch(
-                "feature-count",
-                "has " + sizes.format("features"),
-                "size the model from the data's last axis, or select the columns that it expects",
-            )
-        if role is Role.TIME:
-            return Mismatch(
-                "window-length",
-                "has " + sizes.format("steps"),
-                "cut all windows with the length that the model is built for",
-                reconciled=True,
-            )
-        return Mismatch(
-            "declared-shape",
-            "has " + sizes.format(f"along {label if label.isidentifier() else f'axis {position}'}"),
-            "correct the value or its declaration",
-        )
+            help = "swap the two axes with .swapaxes, or correct the declaration"
+            return Mismatch("batch-as-time", "has its batch and time axes swapped", help, position)
+    for position, (axis, (label, role, size)) in enumerate(zip(x.axes, expected, strict=True)):
+        if size is not None and differ(size, axis.size):
+            return _size_mismatch(axis.size, size, role, label if label.isidentifier() else f"axis {position}")
     if crossed:
-        return Mismatch(
-            "declared-shape",
-            f"does not have {expected[crossed[0]][0]} on axis {crossed[0]}",
-            "correct the value or its declaration",
-            crossed[0],
-        )
+        problem = f"does not have {expected[crossed[0]][0]} on axis {crossed[0]}"
+        return Mismatch("declared-shape", problem, _CORRECT_EITHER, crossed[0])
     return None
 
 
-def _rank_mismatch(x: Tensor, expected: Expected) -> Mismatch:
-    def fits(part: Expected) -> bool:
-        pairs = zip(x.axes, part, strict=True)
-        return not any(
-            (size is not None and differ(size, axis.size))
-            or (role and axis.role() not in (role, None, Role.ROW) and (label or axis.role() is Role.TIME))
-            for axis, (label, role, size) in pairs
-        )
+def _swap(x: Tensor, expected: Expected, time: int, feature: int, crossed: list[int]) -> Mismatch | None:
+    # Each declared size, beside the size in its place and the size in the other's.
+    sizes = [
+        (size, x.axes[own].size, x.axes[other].size)
+        for own, other in ((time, feature), (feature, time))
+        if (size := expected[own][2]) is not None
+    ]
+    fits_swapped = not any(differ(size, other) for size, _, other in sizes)
+    swapped = [fits_swapped and differ(size, own) and same(size, other) for size, own, other in sizes]
+    if any(swapped) and (x.axes[time].role() in (Role.TIME, Role.ROW) or x.axes[feature].role() is Role.FEATURE):
+        problem, help = "is declared with time and feature swapped", "declare (steps, features)"
+        return Mismatch("time-feature-swap", problem, help, time, at_declaration=True) if len(sizes) == 2 else None
+    wrong = ((feature, Role.TIME), (time, Role.FEATURE))
+    proof = next(
+        (position for position, role in wrong if position in crossed and x.axes[position].role() is role), None
+    )
+    if any(swapped) or proof is not None:
+        help = f"swap axes {time} and {feature}: .swapaxes({time}, {feature})"
+        return Mismatch("time-feature-swap", "has its time and feature axes swapped", help, proof)
+    return None
 
-    ends_in_one = bool(expected) and number(expected[-1][2]) == 1
-    if x.rank > len(expected):
-        only_unit = x.rank == len(expected) + 1 and x.axes[-1].is_unit
-        if len(expected) < 2 and not only_unit:
+
+def _size_mismatch(actual: Size, wanted: Size, role: Role | None, name: str) -> Mismatch:
+    if role is Role.FEATURE:
+        help = "size the model from the data's last axis, or select the columns that it expects"
+        return Mismatch("feature-count", f"has {counted(actual, 'feature')}, not {spell(wanted)}", help)
+    if role is Role.TIME:
+        help = "cut all windows with the length that the model is built for"
+        return Mismatch("window-length", f"has {counted(actual, 'step')}, not {spell(wanted)}", help, reconciled=True)
+    return Mismatch("declared-shape", f"has {spell(actual)} along {name}, not {spell(wanted)}", _CORRECT_EITHER)
+
+
+def _rank_mismatch(x: Tensor, expected: Expected) -> Mismatch:
+    problem = f"has {x.rank} {'axis' if x.rank == 1 else 'axes'}, not {len(expected)}"
+    if x.rank == len(expected) + 1 and x.axes[-1].is_unit:
+        return Mismatch("extra-axis", problem, "remove the last axis: [..., 0]", reconciled=True)
+    if x.rank > len(expected) > 1:
+        return Mismatch("extra-axis", problem, "remove the axis that is too many, or declare it")
+    if x.rank and x.rank == len(expected) - 1:
+        (first, first_role, _), (last, last_role, width) = expected[0], expected[-1]
+        has_batch, has_features = first_role is Role.BATCH or not first, last_role is Role.FEATURE or not last
+        if has_batch and _is_one_sample(x, expected[1:], has_features):
             return Mismatch(
-                "declared-shape", f"has {x.rank} axes, not {len(expected)}", "correct the value or its declaration"
+                "missing-batch-axis", "has no batch axis", "add one in front: [None]", reconciled=number(width) == 1
             )
-        help = "remove the last axis: [..., 0]" if only_unit else "remove the axis that is too many, or declare it"
-        return Mismatch("extra-axis", f"has {x.rank} axes, not {len(expected)}", help, reconciled=only_unit)
-    if x.rank == len(expected) - 1 and x.rank:
-        batched, featured = (
-            expected[0][1] is Role.BATCH or not expected[0][0],
-            expected[-1][1] is Role.FEATURE or not expected[-1][0],
-        )
-        pinned = any(
-            size is not None and same(size, axis.size) for axis, (_, _, size) in zip(x.axes, expected[1:], strict=True)
-        )
-        if batched and fits(expected[1:]) and (pinned or x.axes[0].role() is Role.TIME or not featured):
-            return Mismatch(
-                "missing-batch-axis", "has no batch axis", "add one in front: [None]", reconciled=ends_in_one
-            )
-        if featured:
-            return Mismatch(
-                "missing-feature-axis",
-                "has no feature axis",
-                "add one at the end, for one feature: [..., None]",
-                reconciled=ends_in_one,
-            )
-    return Mismatch("declared-shape", f"has {x.rank} axes, not {len(expected)}", "correct the value or its declaration")
+        if has_features:
+            help = "add one at the end, for one feature: [..., None]"
+            return Mismatch("missing-feature-axis", "has no feature axis", help, reconciled=number(width) == 1)
+    return Mismatch("declared-shape", problem, _CORRECT_EITHER)
+
+
+def _is_one_sample(x: Tensor, sample: Expected, may_lack_features: bool) -> bool:
+    pairs = list(zip(x.axes, sample, strict=True))
+    for axis, (label, role, size) in pairs:
+        other_role = role and axis.role() not in (role, None, Role.ROW) and (label or axis.role() is Role.TIME)
+        if other_role or (size is not None and differ(size, axis.size)):
+            return False
+    is_pinned = any(size is not None and same(size, axis.size) for axis, (_, _, size) in pairs)
+    return is_pinned or x.axes[0].role() is Role.TIME or not may_lack_features

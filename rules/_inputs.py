@@ -44,7 +44,10 @@ def _fault_of_width(fact: LayerInput) -> str | None:
     steps, width = (x.axes[position] for position in layer.positions[1:]) if layer.positions else (None, x.axes[2])
     misfit = layer.features is not None and not x.guessed and differ(layer.features, width.size)
     if steps is not None and not width.is_unit and not steps.factors:
-        if misfit and layer.features is not None and same(layer.features, steps.size) and steps.role() is not Role.TIME:
+        in_doubt = steps.role() not in (Role.TIME, Role.ROW) and (
+            width.role() is not Role.FEATURE or steps.role() is Role.FEATURE
+        )
+        if misfit and layer.features is not None and same(layer.features, steps.size) and in_doubt:
             return "time-feature-swap"
         # Built for as many features as a convolution has channels, but given them along its time axis.
         channels = steps.reading(at_least=Weight.EVIDENCE)

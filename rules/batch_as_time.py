@@ -33,6 +33,8 @@ def samples_read_as_steps(fact: LayerInput) -> Iterator[Finding]:
         help = "the data is time-first: pass batch_first=False"
     else:
         help = "pass batch_first=True"
+    if any(state.rank == 3 and not same(state.axes[1].size, time.size) for state in fact.states):
+        help += f", and size axis 1 of the initial state by axis {layer.positions[1]} of the input"
     finding = rule.finding(
         layer.site,
         f"this {layer.name} reads {misread}",

@@ -20,6 +20,8 @@ def too_many_axes(fact: LayerInput) -> Iterator[Finding]:
     units = [position for position, axis in enumerate(x.axes) if axis.is_unit]
     if layer.framework == "keras" and x.axes[1].role() is Role.BATCH:
         help = "a declared shape leaves out the number of samples: pass X.shape[1:]"
+    elif layer.framework == "keras" and x.trail is None and not units:
+        help = "a declared shape is that of one sample, (steps, features): pass X.shape[1:]"
     elif units:
         help = f"remove an axis of size 1, such as axis {units[-1]}, where it is added"
     else:

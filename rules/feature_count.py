@@ -7,7 +7,7 @@ from shapecheck.core.rule import Rule
 from shapecheck.core.sizes import is_assumed, spell
 from shapecheck_rules._declared import check_declarations
 from shapecheck_rules._inputs import fault_of
-from shapecheck_rules._wording import received
+from shapecheck_rules._wording import counted, received
 
 rule = Rule("feature-count", Severity.ERROR)
 check_declarations(rule)
@@ -21,8 +21,8 @@ def width_does_not_fit(fact: LayerInput) -> Iterator[Finding]:
     width = x.axes[-2 if layer.layout is Layout.CHANNELS_FIRST else -1].size
     yield rule.finding(
         layer.site,
-        f"this {layer.name} is built for {spell(layer.features)} features, but receives {spell(width)}",
+        f"this {layer.name} is built for {counted(layer.features, 'feature')}, but receives {spell(width)}",
         notes=received(fact),
-        help=f"build it for {spell(width)} features, or give it the {spell(layer.features)} that it expects",
+        help=f"build it for {counted(width, 'feature')}, or give it the {spell(layer.features)} that it expects",
         proven=not is_assumed(layer.features, width),
     )

@@ -1,5 +1,6 @@
 from collections.abc import Iterator
 
+from shapecheck.core.axes import Role, Weight
 from shapecheck.core.facts import Compared, LayerInput
 from shapecheck.core.findings import Finding, Note, Severity
 from shapecheck.core.layers import Kind
@@ -36,6 +37,8 @@ def broadcast_against_each_other(fact: Compared) -> Iterator[Finding]:
             "several predictions are compared with one target",
             "put out one value for each target, such as the last step's",
         )
+    if prediction.rank == 3 and prediction.axes[1].role(Weight.USE) is Role.TIME and target.rank == 1:
+        help = "put out one value for each sample, such as the last step's: [:, -1, 0]"
     for name, longer, shorter in (("prediction", prediction, target), ("target", target, prediction)):
         if longer.rank == shorter.rank + 1 and longer.axes[-1].is_unit:
             help = f"drop the last axis of the {name}: .squeeze(-1)"

@@ -1,10 +1,11 @@
 from collections.abc import Iterator
 
 from shapecheck.core.axes import Axis, Role, Weight, leaves
-from shapecheck.core.facts import Compared, Scrambled, WindowsMisread
+from shapecheck.core.facts import Collapsed, Compared, Scrambled, WindowsMisread
 from shapecheck.core.findings import Change, Finding, Note, Repair, Severity
 from shapecheck.core.rule import Rule
-from shapecheck.core.sizes import is_assumed, number
+from shapecheck.core.sizes import is_assumed, number, same
+from shapecheck.core.tensors import upstream
 from shapecheck_rules._broadcasts import is_many
 from shapecheck_rules._wording import because
 
@@ -73,4 +74,24 @@ def flattened_in_different_orders(fact: Compared) -> Iterator[Finding]:
             fact.site,
             f"the prediction {fact.prediction!r} and the target {fact.target!r} were flattened in different orders",
             help="swap the batch and time axes of one of them before it is flattened",
+        )
+
+
+@rule.on(Compared)
+def layers_folded_into_the_batch(fact: Compared) -> Iterator[Finding]:
+    ours, theirs = (x.axes[0].factors if x.axes else () for x in (fact.prediction, fact.target))
+    layers = next((factor for factor in ours if factor.role() is Role.LAYER and is_many(factor)), None)
+    folds = (each for each in upstream(fact.trail) if isinstance(each, Collapsed) and layers in each.axes)
+    if (
+        layers
+        and not theirs
+        and (fold := next(folds, None))
+        and not same(fact.prediction.axes[0].size, fact.target.axes[0].size if fact.target.axes else 1)
+    ):
+        yield rule.finding(
+            fold.site,
+            f"this {fold.operation} folds the state's layers into its batch, so the prediction is {fact.prediction!r}",
+            notes=[Note(fact.site, f"the target is {fact.target!r}")],
+            help="take the last layer instead: [-1]",
+            proven=not is_assumed(layers.size),
         )

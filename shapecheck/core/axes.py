@@ -62,6 +62,7 @@ class Windows(NamedTuple):
     site: Site
     length: Size
     stride: Size
+    from_lags: bool = False  # they are the rows of a table of lags
 
 
 class Shuffle(NamedTuple):

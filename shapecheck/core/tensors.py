@@ -56,6 +56,7 @@ class Cut(NamedTuple):
 
     site: Site
     dimension: Identity
+    start: Size
     position: int | None
     slack: int = 0  # an integer index could grow by this much and stay in range
 

@@ -111,14 +111,27 @@ def pair_targets(call: Call, inputs: Iterable[Tensor], y: Tensor, proven: bool =
     fact = TargetOffset(target_cut.site if target_cut else call.site, offset, window, place.in_inputs)
     fact.horizon, fact.accounted = call.host.options.horizon, _is_accounted(place.offset)
     fact.proven, fact.column, fact.notes = proven, place.column, tuple(notes)
-    fact.cut = target_cut if target_cut and (fact.horizon or 1) - offset <= target_cut.slack else None
+    # Further than one row, the right index is written with the window's length, which is not at hand.
+    delta = (fact.horizon or 1) - offset
+    fact.cut = target_cut if target_cut and abs(delta) == 1 and delta <= target_cut.slack else None
     call.emit(fact, x)
 
 
 def _deciding_cut(view: View, dimension: Identity) -> Cut | None:
-    """The subscript that picked rows: an integer index if there was one, else the last that is not a split."""
+    """The subscript that chose the rows, and not one that split or batched them before or after."""
     cuts = [cut for cut in view.cuts if cut.dimension is dimension]
-    return next((cut for cut in reversed(cuts) if cut.position is not None), cuts[-1] if cuts else None)
+
+    def promise(cut: Cut) -> int:
+        is_offset = any(not each.counts for each in symbols(cut.start)) or bool(_constant(cut.start))
+        if cut.position is not None:
+            return 3 if is_offset else 1
+        return 2 if number(cut.start) or any(each.counts for each in symbols(cut.start)) else 0
+
+    return max(cuts, key=promise, default=None)
+
+
+def _constant(size: Size) -> int:
+    return size if isinstance(size, int) else size.terms.get((), 0)
 
 
 def _is_accounted(offset: Size) -> bool:

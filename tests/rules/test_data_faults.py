@@ -25,6 +25,20 @@ PROGRAMS = {
         table = pd.concat([column.shift(lag) for lag in range(1, 6)], axis=1).assign(y=column).dropna()
         {FIT}(table.iloc[:, :5].values[..., None], table["y"].values)  # warning: time-order
     """,
+    "windows of a table that has a lag column": f"""
+        table = pd.read_csv("a.csv")[["a"]]
+        table["before"] = table["a"].shift(1)
+        rows = table.dropna().values
+        {FIT}({CUT}, rows[5:, 0])
+        {FIT}({CUT}, rows[4:-1, 0])  # error: target-leak
+    """,
+    "a leak is placed at its index, not at a later split": f"""
+        from sklearn.model_selection import train_test_split
+        targets = series[4:-1, 0]  # error: target-leak
+        x, _, y, _ = train_test_split(windows, targets, shuffle=False)
+        for xs, ys in DataLoader(TensorDataset(torch.tensor(x), torch.tensor(y[:])), 8):
+            F.mse_loss(nn.GRU(3, 1, batch_first=True)(xs)[1][0, :, 0], ys)
+    """,
     "two stretches of one permutation": """
         order = np.random.permutation(len(windows))  # warning: split-leak
         model, targets = keras.Sequential([layers.GRU(1)]), series[5:, 0]
@@ -61,3 +75,14 @@ PROGRAMS = {
 @pytest.mark.parametrize("program", PROGRAMS.values(), ids=PROGRAMS)
 def test_findings(tmp_path, program):
     check(tmp_path, program)
+
+
+@pytest.mark.parametrize(("index", "is_fixed"), [("i + width - 1", True), ("i", False)])
+def test_a_fix_never_writes_the_window_length_as_a_number(tmp_path, index, is_fixed):
+    program = f"""
+        width = 5
+        targets = np.array([series[{index}, 0] for i in range(len(series) - width)])  # error: target-leak
+        {FIT}(windows, targets)
+    """
+    (finding,) = check(tmp_path, program)
+    assert (finding.fix is not None) == is_fixed

@@ -63,6 +63,23 @@ PROGRAMS = {
         model.compile("adam", "mse")
         model.fit(windows, windows)
     """,
+    "built for as many features as there are steps": """
+        nn.GRU(5, 4, batch_first=True)(torch.tensor(series[-5:])[None])  # error: feature-count
+    """,
+    "an input declared the other way round": """
+        model = keras.Sequential([keras.Input((3, 5)), layers.GRU(4)])  # error: time-feature-swap
+        model.predict(windows)
+        model.predict(series[None, -5:])
+    """,
+    "one window as five samples": """
+        gru = nn.GRU(3, 4, batch_first=True)
+        gru(xb)
+        gru(torch.tensor(series[-5:]).unsqueeze(1))  # warning: missing-batch-axis
+    """,
+    "layers folded into the batch": """
+        state = nn.GRU(3, 4, 2, batch_first=True)(xb)[1].view(-1, 4)  # error: reshape-scramble
+        F.mse_loss(nn.Linear(4, 1)(state), yb[:, None])
+    """,
     "inputs given by name": """
         x = keras.Input((5, 2), name="days")
         keras.Model([x], layers.LSTM(1)(x)).predict({"days": windows})  # error: feature-count

@@ -43,9 +43,9 @@ def test_verdicts(offset, settings, expected):
     [(0, None, 1, True), (0, 3, 3, True), (2, 1, -1, True), (2, None, -1, False)],
 )
 def test_repairs(offset, horizon, delta, safe):
-    (finding,) = findings(offset, horizon=horizon, cut=Cut(SITE, Axis().identity, 0))
+    (finding,) = findings(offset, horizon=horizon, cut=Cut(SITE, Axis().identity, 0, 0))
     assert (finding.repair.changes, finding.repair.safe) == ((("shift-index", SITE, (0, delta)),), safe)
-    assert findings(offset, horizon=horizon, cut=Cut(SITE, Axis().identity, None))[0].repair is None
+    assert findings(offset, horizon=horizon, cut=Cut(SITE, Axis().identity, 0, None))[0].repair is None
 
 
 def test_counts_need_only_a_proven_difference():

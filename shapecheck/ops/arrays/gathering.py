@@ -77,10 +77,7 @@ def gather_axes(
         for new, along in zip(made, selector.axes, strict=True):
             steps[new.identity] = positions.walks[along.identity].step if not along.is_unit else 0
         view = with_cut(
-            call.site,
-            narrowed(view, axis, first, 1 if made[0].is_unit and selector.rank == 1 else symbol()),
-            axis,
-            None,
+            call, narrowed(view, axis, first, 1 if made[0].is_unit and selector.rank == 1 else symbol()), axis, first
         )
         view = rewalked(view, axis, steps)
     axes[place:place] = made

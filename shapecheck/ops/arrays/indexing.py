@@ -122,14 +122,14 @@ def indexed(call: Call, x: Tensor, key: Value) -> Value:
             axes.append(axis)
         elif isinstance(each, slice):
             start, count, stride = bounds(axis.size, each)
-            view = with_cut(call.site, narrowed(view, axis, start, count, stride), axis, None)
+            view = with_cut(call, narrowed(view, axis, start, count, stride), axis, start)
             axes.append(_hinted(call, _sliced(x, axis, start, count), start))
         elif _is_scalar(each, axis):
             index = scalar_index(each)
             picks.append((position, index))
             start = index + axis.size if sign(index) == -1 else index
             written = place if ... not in _written(key)[:place] else None
-            view = with_cut(call.site, narrowed(view, axis, start, 1), axis, written, _slack(start, axis.size))
+            view = with_cut(call, narrowed(view, axis, start, 1), axis, start, written, _slack(start, axis.size))
         else:
             selector = as_selector(call, each)
             gathers.append((len(axes), axis, selector))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from shapecheck.core.axes import Axis, Role, Weight, leaves
 from shapecheck.core.sizes import Size, Symbol, is_size, number, same, split_off, symbols
 from shapecheck.core.tensors import Column, Columns, Tensor, View, Walk, join_trails
-from shapecheck.ops.arrays.lag_tables import table_values
+from shapecheck.ops.arrays.lag_tables import as_rows, table_values
 from shapecheck.ops.arrays.views import indices
 from shapecheck.ops.arrays.windows import mark_windows
 from shapecheck.ops.call import MAX_RANK, Call, Lost, as_tensor, narrow, position_in
@@ -47,6 +47,7 @@ def stack_many(call: Call, many: Many, depth: int = 1) -> Tensor:
     if is_size(many.element) and (line := split_off(many.element, many.index)) and line[0] != 0:
         return indices(many.axis, line[1], line[0], call.library)
     x = to_array(call, many.element, depth)
+    x = as_rows(x) if x.axes and many.index in symbols(x.axes[0].start) else x
     axes = [axis.resized(None) if many.index in symbols(axis.size) else axis for axis in x.axes]
     outer, renamed = many.axis, {}
     for position, axis in enumerate(axes):
@@ -77,7 +78,8 @@ def _restacked(call: Call, piece: Tensor, position: int, outer: Axis, stride: Si
     has_roles = axis.role() is Role.TIME and outer.role() is Role.BATCH
     if is_mini_batch or has_roles or not (leads or piece.rank == 2):
         return outer, axis
-    cut_at = piece.view.cuts[0].site if piece.view and len(piece.view.cuts) == 1 else None
+    cuts = piece.view.cuts if piece.view else ()
+    cut_at = next((cut.site for cut in cuts if any(each.counts for each in symbols(cut.start))), None)
     outer, steps = mark_windows(call, axis, outer, axis, stride, cut_at)
     if piece.rank == 2 and not piece.guessed and outer.identity.claims and not piece.axes[1 - position].identity.claims:
         piece.axes[1 - position].claim(

@@ -6,7 +6,7 @@ from shapecheck.core.axes import Axis, Role, Windows, leaves, merge, proven
 from shapecheck.core.location import Site
 from shapecheck.core.sizes import number
 from shapecheck.core.tensors import Column, Tensor, Walk
-from shapecheck.ops.arrays.views import moved
+from shapecheck.ops.arrays.views import moved, rewalked
 
 MAX_COLUMNS = 4096
 
@@ -43,7 +43,7 @@ def table_values(table: Tensor, site: Site) -> Tensor:
         return plain
     samples = proven(Role.BATCH, table.axes[0].size, site, "each row of this table holds one window")
     samples = Axis(samples.size, samples.identity, shuffle=table.axes[0].shuffle)
-    samples.identity.window = Windows(site, len(known), 1)
+    samples.identity.window = Windows(site, len(known), 1, from_lags=True)
     walks = {
         samples.identity: rows,
         time.identity: Walk(rows.dimension, steps.pop()),
@@ -73,4 +73,19 @@ def as_columns(x: Tensor) -> Tensor:
     result = x.rearranged((x.axes[0], across))
     walks = {**view.walks, across.identity: Walk(view.columns.dimension, 1)}
     result.view = view._replace(walks=walks, columns=view.columns._replace(known=known))
+    return result
+
+
+def as_rows(x: Tensor) -> Tensor:
+    """A table of lags as plain rows again, since windows are being cut from it: its lags are features."""
+    samples = x.axes[0] if x.rank == 2 else None
+    windows = samples.identity.window if samples else None
+    if samples is None or windows is None or not windows.from_lags or x.view is None:
+        return x
+    table = as_columns(x)
+    rows = proven(Role.ROW, samples.size, windows.site, "this table's rows lie there")
+    rows.start, rows.shuffle = samples.start, samples.shuffle
+    across = table.axes[1] if table is not x else Axis(x.axes[1].size)
+    result = table.rearranged((rows, across))
+    result.view = rewalked(table.view, samples, {rows.identity: 1}) if table is not x else None
     return result

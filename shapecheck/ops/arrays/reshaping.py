@@ -96,7 +96,7 @@ def _as_transpose(x: Tensor, result: Tensor) -> tuple[int, ...] | None:
 def _note_merges(call: Call, x: Tensor, result: Tensor) -> Tensor:
     merged = tuple(leaf for axis in result.axes for leaf in axis.factors if leaf in x.axes)
     into_features = x.rank == 3 and result.rank == 2 and result.axes[1].factors
-    if into_features or any(leaf.role(Weight.DEFAULT) is Role.TIME for leaf in merged):
+    if into_features or any(leaf.role(Weight.DEFAULT) in (Role.TIME, Role.LAYER) for leaf in merged):
         return after(call.emit(Collapsed(call.site, merged, call.verb), x), result)
     return result
 

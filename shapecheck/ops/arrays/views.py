@@ -1,9 +1,11 @@
 """Keeps track of which elements of its source a tensor holds."""
 
 from shapecheck.core.axes import Axis, Identity
-from shapecheck.core.location import Site
 from shapecheck.core.sizes import Size, number, symbol
 from shapecheck.core.tensors import Cut, Library, Tensor, View, Walk
+from shapecheck.ops.call import Call
+
+MAX_CUTS = 12
 
 # An array of indices is a view of the integers themselves, so adding to it and indexing with it stay affine.
 INTEGERS = object()
@@ -52,9 +54,11 @@ def rewalked(view: View | None, old: Axis, steps: dict[Identity, Size]) -> View 
     return view._replace(walks={**view.walks, **walks})
 
 
-def with_cut(site: Site, view: View | None, axis: Axis, position: int | None, slack: int = 0) -> View | None:
-    """The view, remembering that the subscript at `site` moved its start along `axis`."""
+def with_cut(
+    call: Call, view: View | None, axis: Axis, start: Size, position: int | None = None, slack: int = 0
+) -> View | None:
+    """The view, remembering that a subscript of the user's moved its start along `axis`."""
     walk = view.walks.get(axis.identity) if view else None
-    if view is None or walk is None:
+    if view is None or walk is None or call.verb != "__getitem__" or len(view.cuts) >= MAX_CUTS:
         return view
-    return view._replace(cuts=(*view.cuts[-3:], Cut(site, walk.dimension, position, slack)))
+    return view._replace(cuts=(*view.cuts, Cut(call.site, walk.dimension, start, position, slack)))

@@ -6,6 +6,7 @@ from shapecheck.core.findings import Note
 from shapecheck.core.location import Site
 from shapecheck.core.sizes import Size, ancestry, floor_divide, number, sign
 from shapecheck.core.tensors import Tensor
+from shapecheck.ops.arrays.lag_tables import as_rows
 from shapecheck.ops.arrays.views import rewalked
 from shapecheck.ops.call import Call, Lost, as_list, as_size, position_in
 from shapecheck.ops.table import op
@@ -53,6 +54,7 @@ def _grows_with(size: Size, series: Axis) -> bool:
 
 def slide(call: Call, x: Tensor, position: int, width: Size, stride: Size) -> Tensor:
     """Windows along one axis, with their steps as a new last axis."""
+    x = as_rows(x) if position == 0 else x
     series = x.axes[position]
     count = floor_divide(series.length - width, stride) + 1
     if sign(count) == -1:

@@ -4,6 +4,7 @@ from shapecheck.core.axes import Axis, Claim, Identity, Role, Weight
 from shapecheck.core.location import Site
 from shapecheck.core.sizes import as_form, is_size, symbol
 from shapecheck.core.tensors import Tensor
+from shapecheck.ops.arrays.indexing import indexed
 from shapecheck.ops.arrays.joining import stack_many
 from shapecheck.ops.arrays.shuffling import reordered
 from shapecheck.ops.call import Call, Lost, as_list, narrow
@@ -44,9 +45,7 @@ def tensor_dataset(call: Call) -> Value:
         pair_orders(call, known[0], other)
     rows = repeated(None, known[0].axes[0] if known else None)
     rows.element = tuple(
-        call.apply("Tensor.__getitem__", p, as_form(rows.index))
-        if p in known
-        else Unknown("the array is not known", call.site)
+        indexed(call, p, as_form(rows.index)) if p in known else Unknown("the array is not known", call.site)
         for p in parts
     )
     return Thing("Dataset", call.site, {"samples": rows, "tensors": tuple(parts)})
