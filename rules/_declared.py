@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from shapecheck.core.axes import Role
+from shapecheck.core.axes import Axis, Role, describe
 from shapecheck.core.facts import DeclaredValue, ModelInput
 from shapecheck.core.findings import Change, Finding, Note, Repair
 from shapecheck.core.rule import Rule
@@ -52,9 +52,11 @@ def check_declarations(rule: Rule) -> None:
             repair = None
             if found.rule == "missing-feature-axis" and found.reconciled and fact.x.library == "numpy":
                 repair = Repair("add a feature axis", (Change("feature-axis", fact.site),))
+            # Keras takes axis 0 for the batch even where there is none, so that role is not worth showing.
+            shown = describe(Axis(axis.size) for axis in fact.x.axes) if found.rule == "missing-batch-axis" else fact.x
             finding = rule.finding(
                 fact.declared_at if found.at_declaration else fact.site,
-                f"{fact.name or 'the input'} {fact.x!r} {found.problem}",
+                f"{fact.name or 'the input'} {shown} {found.problem}",
                 help=found.help,
                 notes=notes,
                 proven=not lenient and not is_assumed(*sizes),

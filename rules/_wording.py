@@ -4,6 +4,7 @@ from shapecheck.core.axes import Axis, Claim, Role
 from shapecheck.core.facts import LayerInput
 from shapecheck.core.findings import Note
 from shapecheck.core.layers import Kind, Layer
+from shapecheck.core.location import Site
 from shapecheck.core.sizes import Size, number
 
 _MEANINGS = {
@@ -25,9 +26,13 @@ def received(fact: LayerInput, here: bool = False) -> list[Note]:
     """What the layer was given, and where its model was."""
     subject = f"the {fact.layer.name}" if here else "it"
     notes = [Note(fact.site, f"{subject} receives {f'{fact.name}, ' if fact.name else ''}{fact.x!r}")]
-    if fact.entry is not None and not fact.x.guessed:
+    if fact.entry is not None and not fact.x.guessed and not _share_a_line(fact.entry, fact.site):
         notes.append(Note(fact.entry, "the model is called here"))
     return notes
+
+
+def _share_a_line(one: Site, other: Site) -> bool:
+    return len({(place.path, place.cell, place.line) for place in (one.locate(), other.locate())}) == 1
 
 
 def expectation(layer: Layer) -> str:

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import linecache
 import os
+import sys
 import warnings
 from collections.abc import Iterable
 from typing import Any, Literal, TypeAlias
@@ -66,12 +68,22 @@ def deliver(findings: Iterable[Finding], on_error: OnError = "raise") -> None:
 
 
 def explain(finding: Finding) -> str:
-    """The finding as plain text, without its source line, which tracebacks and warnings show themselves."""
-    lines = [f"[{finding.rule}] {finding.message}", f"  {_place(finding.location)}: {finding.label or 'here'}"]
+    """The finding as plain text."""
+    place = finding.location
+    lines = [f"[{finding.rule}] {finding.message}", f"  {_place(place)}: {finding.label or 'here'}"]
+    if source := linecache.getline(place.path, place.line).strip():
+        lines.append(f"    {source[:200]}")
     lines += (f"  {_place(note.site.locate())}: {note.message}" for note in finding.related)
     lines += (f"    {line}" for line in finding.picture.splitlines())
     return "\n".join([*lines, f"  help: {finding.help}"])
 
 
+def cell_name(path: str) -> str | None:
+    """Such as "In[3]", if IPython made up `path` for a cell."""
+    shell = sys.modules["IPython"].get_ipython() if hasattr(sys.modules.get("IPython"), "get_ipython") else None
+    name = shell.compile.format_code_name(path) if shell and hasattr(shell.compile, "format_code_name") else None
+    return str(name[1]) if name else None
+
+
 def _place(location: Location) -> str:
-    return f"{location.path.removeprefix(os.getcwd() + os.sep)}:{location.line}"
+    return f"{cell_name(location.path) or location.path.removeprefix(os.getcwd() + os.sep)}:{location.line}"

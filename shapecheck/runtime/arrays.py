@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import sys
 from collections.abc import Iterator, Mapping
 from typing import Any, TypeAlias
@@ -34,11 +35,16 @@ def library_of(value: object) -> Library:
     return "numpy" if type(value).__module__.startswith(("numpy", "pandas")) else "keras"
 
 
-def arrays_in(value: object, depth: int = MAX_DEPTH) -> Iterator[Any]:
-    """The arrays in a batch, which may be nested in tuples, lists and dicts."""
+def arrays_in(value: Any, depth: int = MAX_DEPTH, whole: bool = False) -> Iterator[Any]:
+    """The arrays in a batch, which may be nested in tuples, lists, dicts and dataclasses.
+
+    Unless the `whole` is wanted, long or deep containers and packed sequences are passed over.
+    """
+    if dataclasses.is_dataclass(value) and not isinstance(value, type) and not hasattr(value, "shape"):
+        value = [getattr(value, field.name, None) for field in dataclasses.fields(value)]
     if isinstance(value, tuple | list | Mapping):
-        if depth and len(value) <= MAX_PARTS and not hasattr(value, "batch_sizes"):  # not a packed sequence
+        if whole or (depth and len(value) <= MAX_PARTS and not hasattr(value, "batch_sizes")):
             for part in value.values() if isinstance(value, Mapping) else value:
-                yield from arrays_in(part, depth - 1)
+                yield from arrays_in(part, depth - 1, whole)
     elif shape_of(value) is not None:
         yield value

@@ -14,6 +14,7 @@ from shapecheck.core.location import Site
 from shapecheck.errors import OnError
 from shapecheck.runtime import state
 from shapecheck.runtime.budget import Budget, Key
+from shapecheck.runtime.patches import Args, Kwargs
 from shapecheck.runtime.signatures import write_wrapper
 from shapecheck.runtime.sites import site_of, user_frame
 
@@ -21,8 +22,6 @@ if TYPE_CHECKING:
     from shapecheck.runtime.visit import Memory, Visit
 
 Declaration: TypeAlias = str | tuple[str | None, ...]
-Args: TypeAlias = tuple[Any, ...]
-Kwargs: TypeAlias = Mapping[str, Any]
 
 KERAS_METHODS = ("fit", "evaluate", "predict", "train_on_batch", "test_on_batch", "predict_on_batch")
 CALLS_WATCHED = 8

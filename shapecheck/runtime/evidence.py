@@ -15,6 +15,7 @@ from shapecheck.core.location import Site
 from shapecheck.core.tensors import Tensor
 from shapecheck.ops.call import after
 from shapecheck.runtime.arrays import shape_of
+from shapecheck.runtime.faults import remark
 
 if TYPE_CHECKING:
     from shapecheck.runtime.trace import Trace
@@ -35,6 +36,7 @@ class Stream:
     trains: bool
     only_proven: bool
     batches: int = 0
+    has_targets: bool = False
     offers: int = 0  # steps that were looked at for it, whether or not they gave a batch
     dealt_at: Site | None = None  # its dataset is one part of a random split that was made there
     is_new: bool = True  # the first at its place; later ones only get the calls that are followed anyway
@@ -112,6 +114,7 @@ class Evidence:
 
     def feed(self, trace: Trace, stream: Stream, x: object, y: object, sample_axis: int = 0) -> None:
         stream.batches += 1
+        stream.has_targets |= y is not None
         self._fed[stream] += 1
         self._tell(trace, stream.accumulator.add(x, y, sample_axis), stream.only_proven)
         if not stream.wants_more:
@@ -124,6 +127,10 @@ class Evidence:
         if stream in self._unfinished:
             self._unfinished.remove(stream)
         self._tell(trace, stream.accumulator.finish(), stream.only_proven)
+        found = stream.accumulator.latest
+        is_silent = found is not None and found.stride is not None and found.horizon is None and not found.facts
+        if found is not None and is_silent and stream.has_targets and stream.trains and stream.is_new:
+            remark(f"targets not placed: {found.reason}")
         self._compare(trace, stream)
 
     def finish(self, trace: Trace) -> None:

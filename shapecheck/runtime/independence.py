@@ -12,6 +12,7 @@ import numpy as np
 from shapecheck.core.facts import SamplesMixed
 from shapecheck.engine import judge
 from shapecheck.errors import OnError, check_on_error, deliver
+from shapecheck.runtime.arrays import arrays_in
 from shapecheck.runtime.isolation import is_torch_module, isolated
 from shapecheck.runtime.sites import user_site
 from shapecheck.runtime.windows.arrays import Floats, Mask, is_torch, rounding, to_floats
@@ -90,13 +91,7 @@ def _is_array(value: object) -> bool:
 
 
 def _arrays(value: Any) -> Iterator[Any]:
-    if _is_array(value):
-        yield value
-    elif isinstance(value, Mapping | list | tuple):
-        for item in value.values() if isinstance(value, Mapping) else value:
-            yield from _arrays(item)
-    elif dataclasses.is_dataclass(value):
-        yield from _arrays([getattr(value, field.name) for field in dataclasses.fields(value)])
+    return filter(_is_array, arrays_in(value, whole=True))
 
 
 def _map_arrays(value: Any, change: Callable[[Any], Any]) -> Any:

@@ -21,8 +21,8 @@ def isolated(model: object) -> Iterator[None]:
         undo.enter_context(paused())
         undo.callback(random.setstate, random.getstate())
         undo.callback(np.random.set_state, np.random.get_state())
-        if keras := sys.modules.get("keras"):
-            undo.enter_context(keras.StatelessScope())
+        if stateless := getattr(sys.modules.get("keras"), "StatelessScope", None):  # Keras 2 has none
+            undo.enter_context(stateless())
         if torch := sys.modules.get("torch"):
             devices = range(torch.cuda.device_count()) if torch.cuda.is_initialized() else ()
             undo.enter_context(torch.random.fork_rng(devices=devices))
@@ -34,7 +34,7 @@ def isolated(model: object) -> Iterator[None]:
 def is_torch_module(model: object) -> bool:
     """Keras layers are modules too on the torch backend, but they keep their state in variables."""
     torch, keras = sys.modules.get("torch"), sys.modules.get("keras")
-    return bool(torch and isinstance(model, torch.nn.Module) and not (keras and isinstance(model, keras.Layer)))
+    return bool(torch and isinstance(model, torch.nn.Module) and not isinstance(model, getattr(keras, "Layer", ())))
 
 
 def _guard_modules(torch: Any, model: Any, undo: ExitStack) -> None:

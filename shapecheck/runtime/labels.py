@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 import weakref
 from collections.abc import Mapping
 from contextlib import suppress
@@ -52,6 +53,9 @@ class Labels:
     def set(self, real: object, value: Value) -> None:
         with suppress(TypeError):
             self._entries[id(real)] = weakref.ref(real), value
+
+    def forget(self, real: object) -> None:
+        self._entries.pop(id(real), None)
 
     def of(self, real: object) -> Tensor | None:
         """The label of an array, which is made if there is none."""
@@ -110,4 +114,5 @@ def _any_part(value: Value) -> Value:
 
 
 def _is_parameter(real: object) -> bool:
-    return type(real).__name__ in ("Parameter", "Variable")
+    kinds = getattr(sys.modules.get("torch.nn"), "Parameter", ()), getattr(sys.modules.get("keras"), "Variable", ())
+    return isinstance(real, kinds)

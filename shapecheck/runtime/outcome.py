@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from shapecheck.core.findings import Finding, Severity
 from shapecheck.core.judgement import Judgement, combine
+from shapecheck.errors import cell_name
 
 MAX_NOTES = 8
 
@@ -45,7 +46,12 @@ class Report:
     def __str__(self) -> str:
         from shapecheck.report import render
 
-        return "\n".join(filter(None, [render("full", self.judgement), self.summary]))
+        judgement = self.judgement
+        text = render("full", judgement)
+        sites = (site for each in judgement.findings for site in (each.location, *(note.site for note in each.related)))
+        for path in {site.locate().path for site in sites}:
+            text = text.replace(path, cell_name(path) or path)
+        return "\n".join(filter(None, [text, self.summary]))
 
     def __repr__(self) -> str:
         return f"<Report: {self.summary}>"

@@ -5,6 +5,8 @@ from collections.abc import Callable
 from functools import lru_cache, wraps
 from typing import Any, TypeAlias
 
+Args: TypeAlias = tuple[Any, ...]
+Kwargs: TypeAlias = dict[str, Any]
 Function: TypeAlias = Callable[..., Any]
 
 _signature = lru_cache(maxsize=64)(inspect.signature)

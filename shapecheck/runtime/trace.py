@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import weakref
+from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, Protocol
@@ -10,9 +12,11 @@ from shapecheck import engine
 from shapecheck.core.findings import Severity
 from shapecheck.core.judgement import Judgement, Options
 from shapecheck.core.location import Site
+from shapecheck.core.tensors import Tensor
 from shapecheck.ops.table import Host
 from shapecheck.ops.values import Thing, Unknown, Value
 from shapecheck.runtime import state
+from shapecheck.runtime.budget import Key
 from shapecheck.runtime.faults import guarded, remark
 from shapecheck.runtime.gaps import account_for_gaps
 from shapecheck.runtime.labels import Labels
@@ -20,6 +24,7 @@ from shapecheck.runtime.labels import Labels
 if TYPE_CHECKING:
     from shapecheck.runtime.evidence import Evidence
     from shapecheck.runtime.session import Session
+    from shapecheck.runtime.torch.pairing import Given
 
 # How many operations are followed: within a model's call, and between such calls.
 FUEL_INSIDE = 4000
@@ -46,7 +51,10 @@ class Trace:
         self.has_model = False
         self.has_trained = False
         self.refunds: list[Callable[[], None]] = []  # each has the call that began this trace followed once more
-        self.notes: dict[object, Any] = {}  # the adapters' own
+        self.calls: set[Key] = set()  # the outermost ones that it has followed
+        self.things: dict[tuple[int, bool], tuple[weakref.ref[Any], Thing | None]] = {}
+        self.recent: deque[Tensor] = deque(maxlen=16)  # Keras's latest labels, newest first
+        self.given: Given | None = None  # the data of a torch step, until it meets its target
         for session in sessions:
             self.join(session)
 
@@ -100,6 +108,14 @@ class Trace:
         finally:
             self.depth -= 1
             self.host.entry = outer
+
+    def thing(self, layer: object, build: Callable[[], Value], variant: bool = False) -> Thing | None:
+        """What the table makes of a real layer. It is built once, so that the layer's inputs are judged together."""
+        key = id(layer), variant
+        if key not in self.things or self.things[key][0]() is not layer:
+            built = build()
+            self.things[key] = weakref.ref(layer), built if isinstance(built, Thing) else None
+        return self.things[key][1]
 
     def apply(self, target: str | Thing, args: Sequence[Any], kwargs: Mapping[str, Any], site: Site) -> Value:
         """Run an entry of the table, or call a layer, on real arguments."""
@@ -155,7 +171,7 @@ class Trace:
         self.is_open = False
         for session in self.sessions:
             session.traces.discard(self)
-        self.labels, self.notes, self.refunds = Labels(), {}, []
+        self.labels, self.refunds, self.given, self.listener = Labels(), [], None, None
         if state.thread.trace is self:
             state.thread.trace = None
 

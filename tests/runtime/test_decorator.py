@@ -67,6 +67,14 @@ class TestLayers:
         assert "5 sequences of 32 steps" in finding.message
         assert line_of(finding).startswith("unsure = ")
 
+    def test_make_windows_vouches_only_for_its_own_values(self):
+        x, _ = shapecheck.make_windows(series(), window=5)
+        plain = nn.LSTM(6, 4)
+        with warns("implicit-batch-first"):
+            checked(lambda x: plain(x))(torch.randn(32, 5, 6))
+        with raises("batch-as-time"):
+            checked(lambda x: plain(x))(torch.tensor(x[40:]) / 7 + 1)
+
     def test_a_layout_left_out_of_unpacked_options(self):
         @checked
         class Configured(nn.Module):
@@ -144,6 +152,11 @@ class TestTargets:
         with raises("target-gap"):
             for x, y in loader(offset=2, rows=20_000):
                 step(x, y)
+
+    def test_make_windows_accounts_only_for_its_own_gap(self):
+        checked(lambda X, y: None)(*shapecheck.make_windows(series()[::-1], 5, 2))
+        with warns("target-gap"):
+            checked(windows)(2)
 
     def test_a_handful_of_windows(self):
         with raises("target-leak"):

@@ -1,5 +1,7 @@
 import copy
 import random
+import sys
+import types
 
 import keras
 import numpy as np
@@ -147,3 +149,8 @@ def test_what_cannot_be_judged_is_refused(x, model, words):
 def test_one_sample_is_refused(x):
     with pytest.raises(ValueError, match="two or more samples"):
         check_independence(nn.Identity(), x[:1])
+
+
+def test_beside_a_keras_that_has_no_stateless_scope(monkeypatch):
+    monkeypatch.setitem(sys.modules, "keras", types.ModuleType("keras"))
+    assert check_independence(nn.Linear(6, 1), torch.randn(4, 6)).independent

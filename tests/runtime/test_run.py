@@ -66,6 +66,11 @@ def test_an_interruption_still_reports(run):
     assert (ran.status, ran.findings) == (-signal.SIGINT, [])
 
 
+def test_an_error_from_our_own_functions_is_in_the_report(run):
+    code = "import numpy, shapecheck\nshapecheck.check_independence(lambda x: x - x.mean(0), numpy.eye(4))"
+    assert run(code).rules == ["sample-mixing"]
+
+
 def test_a_forked_child_does_not_report(run):
     assert run("import os\nif os.fork():\n    os.wait()").err.count("No findings") == 1
 
@@ -207,4 +212,5 @@ class TestStacks:
             client.stop_channels()
             manager.shutdown_kernel(now=True)
         assert "error[batch-as-time]" in "".join(printed)
+        assert "In[1]:2:8: error" in "".join(printed)
         assert "lstm = torch.nn.LSTM(6, 4)" in "".join(printed)

@@ -19,8 +19,8 @@ pytestmark = strictly
 
 def patched_things():
     owners = nn.Module, nn.RNNBase, nn.MultiheadAttention, _BaseDataLoaderIter, torch.utils.data.DataLoader
-    hooks = sys.modules["torch.optim.optimizer"]._global_optimizer_post_hooks
-    return [dict(vars(owner)) for owner in owners], torch.compile, list(sys.meta_path), dict(hooks), sys.getprofile()
+    owners += torch.optim.Optimizer, torch.utils
+    return [dict(vars(owner)) for owner in owners], torch.compile, list(sys.meta_path), sys.getprofile()
 
 
 def test_an_error_is_raised_before_the_first_update():
@@ -44,6 +44,20 @@ def test_a_clean_report_says_what_it_established():
     with watch(horizon=1) as report:
         train(Right(), loader())
     assert str(report) == "No findings. 1 layer checked; window 5, horizon 1"
+
+
+def test_the_summary_says_when_targets_were_not_placed():
+    x, y = tensors()
+    with watch() as report:
+        train(Right(), [(x, (y > 0).float())])
+    assert "targets not placed" in report.summary
+
+
+def test_a_layer_called_directly_is_cited_once():
+    with pytest.raises(ShapeError) as caught, watch():
+        nn.LSTM(6, 8)(next(iter(loader()))[0])
+    assert "called here" not in str(caught.value)
+    assert "    nn.LSTM(6, 8)(next" in str(caught.value)
 
 
 def test_the_report_can_be_read_during_the_watch():

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import sys
-from collections import deque
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import partial
@@ -19,18 +18,12 @@ from shapecheck.runtime.arrays import arrays_in, shape_of
 from shapecheck.runtime.budget import Key
 from shapecheck.runtime.faults import guarded
 from shapecheck.runtime.keras.layers import graph_of, holds_users_code, is_users_own, thing_of
-from shapecheck.runtime.patches import Function, Patches
+from shapecheck.runtime.patches import Args, Function, Kwargs, Patches
 from shapecheck.runtime.sites import CodeSite, user_site
 from shapecheck.runtime.state import thread
 from shapecheck.runtime.trace import FUEL_INSIDE, FUEL_OUTSIDE, Trace, current_trace, open_trace
 
-Args = tuple[Any, ...]
-Kwargs = dict[str, Any]
-
-_REMEMBERED = 16
-
 IS_ON_TORCH = keras.backend.backend() == "torch"
-_is_compiling = sys.modules["torch"].compiler.is_compiling if IS_ON_TORCH else bool
 
 
 def install(patches: Patches) -> None:
@@ -52,13 +45,17 @@ def in_keras() -> Iterator[None]:
 
 
 def key_of(model: object, site: CodeSite, data: object) -> Key:
-    ranks = (len(shape_of(each) or ()) for each in arrays_in(data))
-    return id(model), id(site.code), site.offset, is_eager(data), *ranks
+    place = id(model), id(site.code), site.offset
+    with guarded():
+        return *place, is_eager(data), *(len(shape_of(each) or ()) for each in arrays_in(data))
+    return place
 
 
 def is_eager(data: object) -> bool:
     """Whether `data` holds real torch tensors. To find shapes, Keras calls layers on others, of made-up sizes."""
-    return IS_ON_TORCH and getattr(next(arrays_in(data), None), "is_meta", None) is False
+    with guarded():
+        return IS_ON_TORCH and getattr(next(arrays_in(data), None), "is_meta", None) is False
+    return False
 
 
 def hearing(trace: Trace, data: object) -> AbstractContextManager[None]:
@@ -69,7 +66,7 @@ def hearing(trace: Trace, data: object) -> AbstractContextManager[None]:
 
 def _hook(original: Function) -> Function:
     def __call__(self: Any, /, *args: Any, **kwargs: Any) -> Any:
-        if _is_compiling() or thread.idle or not state.sessions():
+        if (IS_ON_TORCH and sys.modules["torch"].compiler.is_compiling()) or thread.idle or not state.sessions():
             return original(self, *args, **kwargs)
         is_users_call = not thread.in_keras
         with in_keras():
@@ -83,17 +80,20 @@ def _hook(original: Function) -> Function:
 
 def _call_outermost(original: Function, layer: Any, args: Args, kwargs: Kwargs, is_users_call: bool) -> Any:
     site, budget = user_site(), state.sessions()[-1].budget
-    first = next(arrays_in([*args, *kwargs.values()]), None)
+    first = None
+    with guarded():
+        first = next(arrays_in([*args, *kwargs.values()]), None)
     is_symbolic, key = isinstance(first, keras.KerasTensor), key_of(layer, site, args)
     if not is_symbolic and not budget.take(key, site.code, layer):
         with state.paused():
             return original(layer, *args, **kwargs)
     trace = current_trace()
-    if is_users_call and (trace.fuel <= 0 or key in trace.notes):
+    if is_users_call and (trace.fuel <= 0 or key in trace.calls):
         trace.close()
         trace = current_trace()
     if not is_symbolic:
-        trace.notes[key], trace.fuel = True, FUEL_INSIDE
+        trace.calls.add(key)
+        trace.fuel = FUEL_INSIDE
         trace.refunds.append(partial(budget.refund, key))
         with guarded():
             if trace.labels.get(first) is None:
@@ -148,7 +148,7 @@ def _follow(trace: Trace, original: Function, layer: Any, args: Args, kwargs: Kw
 
 def remember(trace: Trace, label: Tensor | None) -> None:
     if label is not None:
-        trace.notes.setdefault(_recognise, deque(maxlen=_REMEMBERED)).appendleft(label)
+        trace.recent.appendleft(label)
 
 
 def _recognise(trace: Trace, real: object) -> None:
@@ -158,7 +158,7 @@ def _recognise(trace: Trace, real: object) -> None:
     """
     shape = shape_of(real)
     if shape and trace.labels.get(real) is None and len(set(shape[1:])) == len(shape) - 1:
-        for label in trace.notes.get(_recognise, ()):
+        for label in trace.recent:
             if label.axes and tuple(number(axis.size) for axis in label.axes[1:]) == shape[1:]:
                 heir = label.computed((label.axes[0].resized(shape[0]), *label.axes[1:]))
                 heir.name = label.name

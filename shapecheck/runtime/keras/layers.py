@@ -10,7 +10,7 @@ import keras
 from shapecheck.core.location import Site
 from shapecheck.ops.table import TABLE
 from shapecheck.ops.values import Thing, Unknown, Value
-from shapecheck.runtime import origins
+from shapecheck.runtime import constructions, origins
 from shapecheck.runtime.origins import Origin
 from shapecheck.runtime.patches import Function, Patches
 from shapecheck.runtime.sites import CodeSite, user_site
@@ -51,20 +51,15 @@ def holds_users_code(model: Any) -> bool:
 
 
 def _built_at(layer: object, name: str, used_at: CodeSite) -> Site:
-    origin = origins.recorded(layer) or origins.search(name, (), [used_at.path], used_at, 0)
+    origin = origins.recorded(layer) or constructions.search(name, (), [used_at.path], used_at)
     return origin.site
 
 
 def thing_of(trace: Trace, layer: Any, site: CodeSite) -> Thing | None:
     """The layer as one operation; None if it is to be followed inside."""
-    key = "layer", id(layer)
-    if (graph := graph_of(layer)) is not None:
-        key = "graph", id(graph)  # a Sequential gets a new one with each layer
-    if key not in trace.notes:
-        built = _replay(trace, graph, site) if graph is not None else _build(trace, layer, site)
-        trace.notes[key] = layer, graph, built if isinstance(built, Thing) else None
-    thing: Thing | None = trace.notes[key][2]
-    return thing
+    if (graph := graph_of(layer)) is not None:  # a Sequential gets a new one with each layer
+        return trace.thing(graph, lambda: _replay(trace, graph, site))
+    return trace.thing(layer, lambda: _build(trace, layer, site))
 
 
 def _build(trace: Trace, layer: Any, site: CodeSite) -> Value:

@@ -11,7 +11,7 @@ from typing import Any
 import keras
 
 from shapecheck.runtime.evidence import MAX_BATCHES, Stream
-from shapecheck.runtime.faults import remark
+from shapecheck.runtime.faults import guarded, remark
 from shapecheck.runtime.patches import Function, Patches
 
 
@@ -29,7 +29,8 @@ class Tap:
         if self.room > 0:
             self.room -= 1
             # A generator may fill one buffer again and again.
-            self.batches.append(keras.tree.map_structure(_copy, batch))
+            with guarded():
+                self.batches.append(keras.tree.map_structure(_copy, batch))
 
     def shut(self) -> None:
         self.room = 0
@@ -53,7 +54,9 @@ def tapped(source: Any, tap: Tap, patches: Patches) -> Any:
     if torch is not None and isinstance(source, torch.utils.data.DataLoader):
         iterators = torch.utils.data.dataloader._BaseDataLoaderIter
         patches.wrap(
-            iterators, "__next__", lambda original: _keeping(original, tap, lambda it: it._dataset is source.dataset)
+            iterators,
+            "__next__",
+            lambda original: _keeping(original, tap, lambda it: it._index_sampler is source._index_sampler),
         )
         return source
     if tensorflow is not None and isinstance(source, tensorflow.data.Dataset):

@@ -14,6 +14,7 @@ import keras
 from shapecheck.core.axes import Role, Weight
 from shapecheck.core.facts import LayerInput
 from shapecheck.core.sizes import number
+from shapecheck.errors import ShapeError, ShapeWarning
 from shapecheck.ops.values import Thing
 from shapecheck.runtime import state
 from shapecheck.runtime.arrays import arrays_in, shape_of
@@ -146,10 +147,15 @@ class _Job:
         outer, _running.job = _running.job, self
         try:
             if (trace := open_trace()) is not None:
-                trace.review() if is_followed or trace.depth else trace.close()
+                if is_followed or trace.depth:
+                    trace.review()
+                else:
+                    trace.close()
             with nullcontext() if is_followed else state.paused():
                 result = original(*bound.args, **bound.kwargs)
         except Exception as error:
+            if isinstance(ours := error.__cause__ or error.__context__, ShapeError | ShapeWarning):
+                raise ours from None  # Keras puts an error of its own around one from a loss
             if self.is_pending and not hasattr(error, "finding"):
                 self.settle(error, is_last=True)
             raise

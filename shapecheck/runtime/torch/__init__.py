@@ -1,15 +1,13 @@
 """The torch adapter. It is imported only once the program has imported torch."""
 
-from collections.abc import Callable
 from typing import Any
 
 import torch
-from torch.optim.optimizer import register_optimizer_step_post_hook
 
 from shapecheck.runtime import state
 from shapecheck.runtime.faults import guarded
 from shapecheck.runtime.patches import Function, Patches
-from shapecheck.runtime.torch import layers, loaders, modules, transforms
+from shapecheck.runtime.torch import layers, loaders, mode, modules, transforms
 from shapecheck.runtime.torch.modules import examine_crash
 from shapecheck.runtime.torch.operations import hearing, listen
 
@@ -21,8 +19,23 @@ def install(patches: Patches) -> None:
     loaders.install(patches)
     modules.install(patches)
     patches.wrap(torch, "compile", _hook_compile)
-    register: Callable[..., Any] = register_optimizer_step_post_hook
-    patches.on_undo(register(_after_step).remove)
+    patches.wrap(torch.utils, "swap_tensors", _hook_swap)
+    # Every step calls this method. A global step hook would change a dict that a step may be looping over.
+    patches.wrap(torch.optim.Optimizer, "_optimizer_step_code", _hook_step)
+    patches.on_undo(mode.sweep)
+
+
+def _hook_swap(original: Function) -> Function:
+    def swap_tensors(t1: torch.Tensor, t2: torch.Tensor) -> None:
+        """It refuses a tensor that has a weak reference."""
+        state.thread.batch = None
+        for trace in {trace for session in state.sessions() for trace in tuple(session.traces)}:
+            trace.labels.forget(t1)
+            trace.labels.forget(t2)
+        with state.paused():
+            original(t1, t2)
+
+    return swap_tensors
 
 
 def _hook_compile(original: Function) -> Function:
@@ -39,12 +52,17 @@ def _hook_compile(original: Function) -> Function:
     return compile
 
 
-@transforms.never_compiled
-def _after_step(*_: object) -> None:
-    if torch.compiler.is_compiling():
-        return
-    for session in state.sessions():
-        session.step()
-    if state.thread.wants_next_step:
-        state.thread.wants_next_step = False
-        listen()
+def _hook_step(original: Function) -> Function:
+    @transforms.never_compiled
+    def _optimizer_step_code(self: torch.optim.Optimizer) -> None:
+        original(self)
+        if torch.compiler.is_compiling():
+            return
+        mode.sweep()
+        for session in state.sessions():
+            session.step()
+        if state.thread.wants_next_step:
+            state.thread.wants_next_step = False
+            listen()
+
+    return _optimizer_step_code

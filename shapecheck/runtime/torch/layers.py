@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import inspect
 import sys
-import weakref
 from typing import Any
 
 import torch
 from torch import nn
 
+from shapecheck.core.layers import LAYOUT_POSITIONS
 from shapecheck.ops.table import TABLE
 from shapecheck.ops.values import Thing
-from shapecheck.runtime import hooks, origins
+from shapecheck.runtime import constructions, hooks, origins
 from shapecheck.runtime.faults import guarded
 from shapecheck.runtime.origins import Origin
 from shapecheck.runtime.patches import Function, Patches
@@ -22,16 +22,7 @@ from shapecheck.runtime.trace import Trace
 
 _BLOCKS = nn.TransformerEncoderLayer, nn.TransformerDecoderLayer
 _STACKS = nn.TransformerEncoder, nn.TransformerDecoder
-_LAYOUT_POSITIONS: dict[type[nn.Module], int] = {
-    nn.LSTM: 4,
-    nn.GRU: 4,
-    nn.RNN: 5,
-    nn.MultiheadAttention: 8,
-    nn.TransformerEncoderLayer: 6,
-    nn.TransformerDecoderLayer: 6,
-    nn.Transformer: 10,
-}
-HAS_LAYOUT = tuple(_LAYOUT_POSITIONS)
+HAS_LAYOUT = tuple(getattr(nn, name) for name in LAYOUT_POSITIONS if hasattr(nn, name))
 
 # The attributes that keep a constructor's argument under its own name.
 _SETTINGS = {
@@ -96,12 +87,12 @@ def _library_class(module: nn.Module, even_if_overridden: bool) -> type[nn.Modul
 
 def thing_of(trace: Trace, module: nn.Module, site: CodeSite, even_if_overridden: bool = False) -> Thing | None:
     """The layer as one operation; None if it is the user's own, or a container, and is to be followed inside."""
-    key = "layer", id(module), even_if_overridden
-    if key not in trace.notes or trace.notes[key][0]() is not module:
+
+    def build() -> Thing | None:
         kind = _library_class(module, even_if_overridden)
-        trace.notes[key] = weakref.ref(module), kind and _build(trace, module, kind, site)
-    thing: Thing | None = trace.notes[key][1]
-    return thing
+        return None if kind is None else _build(trace, module, kind, site)
+
+    return trace.thing(module, build, even_if_overridden)
 
 
 def _build(trace: Trace, module: Any, kind: type[nn.Module], site: CodeSite) -> Thing | None:
@@ -111,7 +102,7 @@ def _build(trace: Trace, module: Any, kind: type[nn.Module], site: CodeSite) -> 
         built = trace.run(f"torch.nn.{kind.__name__}", (block,), settings, site) if block else None
         return built if isinstance(built, Thing) else None
     origin = origins.recorded(module) or _search(module, kind, site)
-    if kind in _LAYOUT_POSITIONS:
+    if kind in HAS_LAYOUT:
         attention = next((each for each in module.modules() if isinstance(each, nn.MultiheadAttention)), module)
         if issubclass(kind, _BLOCKS):
             settings["d_model"] = attention.embed_dim
@@ -123,7 +114,7 @@ def _build(trace: Trace, module: Any, kind: type[nn.Module], site: CodeSite) -> 
 
 def _search(module: nn.Module, kind: type[nn.Module], site: CodeSite) -> Origin:
     """Where a layer was built that was not seen being built. Only a layer with a layout is worth the search."""
-    if kind not in _LAYOUT_POSITIONS:
+    if kind not in HAS_LAYOUT:
         return Origin(site)
     frame = user_frame()
     owner = frame.f_locals.get("self") if frame.f_code.co_varnames[:1] == ("self",) else None
@@ -131,8 +122,6 @@ def _search(module: nn.Module, kind: type[nn.Module], site: CodeSite) -> Origin:
     own = [
         path for path, each in zip(paths, type(owner).__mro__, strict=True) if not each.__module__.startswith("torch")
     ]
-    origin = origins.search(
-        kind.__name__, [origins.callee_name(site)], [site.path, *own], site, _LAYOUT_POSITIONS[kind]
-    )
+    origin = constructions.search(kind.__name__, [constructions.callee_name(site)], [site.path, *own], site)
     origins.record(module, origin)
     return origin

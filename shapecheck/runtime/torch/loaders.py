@@ -134,7 +134,8 @@ def _hook_next(original: Function) -> Function:
             else:
                 with state.paused():
                     batch = original(self)
-            thread.batch = Batch(loader, _references(batch)) if loader.collates_by_default else None
+            with guarded():
+                thread.batch = Batch(loader, _references(batch)) if loader.collates_by_default else None
             return batch
         return _follow_next(original, self, loader)
 
@@ -162,7 +163,8 @@ def _follow_next(original: Function, iterator: Any, loader: _Loader) -> Any:
         collate = fetcher.collate_fn
 
         def keep_samples(given: Sequence[object]) -> object:
-            samples.extend(given)
+            if isinstance(given, list | tuple):  # `__getitems__` may give anything, a generator included
+                samples.extend(given)
             return collate(given)
 
         fetcher.collate_fn = keep_samples

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 import traceback
+from enum import Enum, auto
 from functools import partial
 from types import FrameType
 from typing import Any
@@ -16,16 +17,14 @@ from shapecheck.ops.values import Thing
 from shapecheck.runtime import state
 from shapecheck.runtime.budget import Budget, Key
 from shapecheck.runtime.faults import guarded, remark
-from shapecheck.runtime.patches import Function, Patches
+from shapecheck.runtime.patches import Args, Function, Kwargs, Patches
 from shapecheck.runtime.sites import CodeSite, site_of, user_frame
 from shapecheck.runtime.state import shared, thread
 from shapecheck.runtime.torch import loaders, pairing, transforms
 from shapecheck.runtime.torch.layers import HAS_LAYOUT, thing_of
+from shapecheck.runtime.torch.mode import HAS_FAST_PATH
 from shapecheck.runtime.torch.operations import Follower, followed_trace
 from shapecheck.runtime.trace import FUEL_INSIDE, FUEL_OUTSIDE, Trace, current_trace, open_trace
-
-Args = tuple[Any, ...]
-Kwargs = dict[str, Any]
 
 _eval_frame_callback = torch._C._dynamo.eval_frame.get_eval_frame_callback
 
@@ -47,10 +46,10 @@ def _hook(original: Function) -> Function:
         caller, budget = sys._getframe(2), sessions[-1].budget
         ranks = [each.dim() for each in ((*args, *kwargs.values()) if kwargs else args) if isinstance(each, Tensor)]
         key = (id(self), id(caller.f_code), caller.f_lasti, self.training and is_grad_enabled(), *ranks)
-        if (trace is not None or key not in budget.spent or key in budget.waiting) and _begin(
-            budget, key, caller, self, args, kwargs
-        ):
-            return _follow_outermost(budget, key, original, self, args, kwargs)
+        if trace is not None or key not in budget.spent or key in budget.waiting:
+            turn = _turn_of(budget, key, caller, self, args, kwargs)
+            if turn is not _Turn.SKIPPED:
+                return _follow_outermost(budget, key, turn is _Turn.DUE, original, self, args, kwargs)
         thread.idle = True
         try:
             return original(self, *args, **kwargs)
@@ -64,14 +63,19 @@ def _hook(original: Function) -> Function:
     return transforms.never_compiled(_call_impl, calls_user=True)
 
 
-def _begin(budget: Budget, key: Key, caller: FrameType, module: nn.Module, args: Args, kwargs: Kwargs) -> bool:
+class _Turn(Enum):
+    DUE = auto()  # one of the first calls from its place
+    JOINED = auto()  # followed as part of a step that is being followed
+    SKIPPED = auto()
+
+
+def _turn_of(budget: Budget, key: Key, caller: FrameType, module: nn.Module, args: Args, kwargs: Kwargs) -> _Turn:
     """Whether to follow a call from outside any model."""
     trace = open_trace()
     if transforms.is_transforming() or hasattr(module, "_inbound_nodes"):  # a Keras layer has its own adapter
-        return False
+        return _Turn.SKIPPED
     if budget.take(key, caller.f_code, module):
-        followed_trace().notes["is due"] = True
-        return True
+        return _Turn.DUE
     if key in budget.waiting:
         if trace is not None:
             trace.close()
@@ -79,20 +83,19 @@ def _begin(budget: Budget, key: Key, caller: FrameType, module: nn.Module, args:
             pairing.await_target(budget, key, args, kwargs)
         if (trace := open_trace()) is not None and trace.listener is None:
             trace.close()
-        return False
+        return _Turn.SKIPPED
     if trace is None or not isinstance(trace.listener, Follower):
-        return False
+        return _Turn.SKIPPED
     if trace.fuel <= 0:
         trace.close()
-    return trace.is_open
+    return _Turn.JOINED if trace.is_open else _Turn.SKIPPED
 
 
 def _follow_outermost(
-    budget: Budget, key: Key, original: Function, module: nn.Module, args: Args, kwargs: Kwargs
+    budget: Budget, key: Key, is_due: bool, original: Function, module: nn.Module, args: Args, kwargs: Kwargs
 ) -> Any:
     trace = followed_trace()
-    is_due = trace.notes.pop("is due", False)
-    if is_due and key in trace.notes:  # the same call again, so this is the next step of a loop that does not train
+    if is_due and key in trace.calls:  # the same call again, so this is the next step of a loop that does not train
         trace.close()
         trace = followed_trace()
     site = site_of(user_frame())
@@ -102,7 +105,8 @@ def _follow_outermost(
         # A loss or a metric, which has no parameters, may well reduce along the batch.
         is_model = any(part._parameters for part in module.modules())
         if is_due:
-            trace.notes[key], trace.fuel = True, FUEL_INSIDE
+            trace.calls.add(key)
+            trace.fuel = FUEL_INSIDE
             trace.refunds.append(partial(budget.refund, key))
             thread.wants_next_step |= is_model and key not in budget.spent
         loaders.label_last_batch(trace)
@@ -138,6 +142,8 @@ def _follow(trace: Trace, original: Function, module: nn.Module, args: Args, kwa
                 _note_compiled(trace, module, site)
             elif thing := thing_of(trace, module, site):
                 value = _apply(trace, thing, args, kwargs, site)
+            elif isinstance(module, HAS_FAST_PATH) and not module.training:
+                is_opaque = True
             else:
                 for buffer in module._buffers.values():
                     if (label := trace.labels.of(buffer)) is not None:

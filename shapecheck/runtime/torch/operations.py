@@ -14,8 +14,8 @@ from shapecheck.core.facts import Compared, Fact, Scrambled
 from shapecheck.ops.table import TABLE
 from shapecheck.ops.values import Thing, Value
 from shapecheck.runtime import state
+from shapecheck.runtime.constructions import callee_name, passes_layout
 from shapecheck.runtime.faults import guarded
-from shapecheck.runtime.origins import callee_name, passes_layout
 from shapecheck.runtime.patches import Function
 from shapecheck.runtime.sites import CodeSite, site_of, user_frame
 from shapecheck.runtime.torch import transforms
@@ -65,7 +65,7 @@ class Follower(Mode):
         if function in _BACKWARD:
             trace.has_trained = True
             trace.close()
-            return function(*args, **kwargs)
+            return proceed(function, args, kwargs)
         name, value, is_loss = None, None, False
         with guarded():
             name = name_of(function)
@@ -73,7 +73,7 @@ class Follower(Mode):
             if name is not None:
                 value, is_loss = self._predict(name, function, args, kwargs)
         if name is None:
-            return function(*args, **kwargs)
+            return proceed(function, args, kwargs)
         if is_loss:
             trace.review()
         try:
@@ -137,7 +137,11 @@ def _pack_or_pad(trace: Trace, name: str, args: tuple[Any, ...], site: CodeSite)
     if name.endswith("pad_packed_sequence"):
         return trace.run(name, (trace.labels.get(args[0]),), {"batch_first": bool(args[2])}, site)
     call = site.call()
-    is_omitted = call is not None and callee_name(site) == "pack_padded_sequence" and not passes_layout(call, 2)
+    is_omitted = (
+        call is not None
+        and callee_name(site) == "pack_padded_sequence"
+        and not passes_layout(call, "pack_padded_sequence")
+    )
     layout = {} if is_omitted else {"batch_first": bool(args[2])}
     lengths = tuple(args[1].tolist()) if args[1].device.type == "cpu" else None
     return trace.run(name, (trace.labels.of(args[0]), lengths), layout, site)

@@ -44,10 +44,10 @@ class _Held:
 
 
 @dataclass
-class _Input:
+class Given:
     """The data that a step's first model was given."""
 
-    given: _Held
+    whole: _Held
     label: Tensor
     model: weakref.ref[nn.Module]
     site: Site
@@ -56,6 +56,7 @@ class _Input:
     trains: bool
     first_read: _Held | None = None  # what reached the first layer
     is_fed: bool = False
+    is_paired: bool = False
 
 
 @dataclass
@@ -83,18 +84,18 @@ def note_input(
 ) -> None:
     real = _data_in(args, kwargs)
     label = trace.labels.of(real)
-    if real is None or label is None or (label.fixed and isinstance(real, nn.Parameter)) or _Input in trace.notes:
+    if real is None or label is None or (label.fixed and isinstance(real, nn.Parameter)) or trace.given:
         return
     if args and args[0] is real:
         label.name = site.argument() or label.name
     trace.evidence.describe(trace, real, label, site)
     label.own_view()
     trains = model.training and torch.is_grad_enabled()
-    trace.notes[_Input] = _Input(_Held(real), label, weakref.ref(model), site, budget, key, trains)
+    trace.given = Given(_Held(real), label, weakref.ref(model), site, budget, key, trains)
 
 
 def note_layer_input(trace: Trace, real: torch.Tensor, label: Tensor) -> None:
-    given: _Input | None = trace.notes.get(_Input)
+    given = trace.given
     if given and given.first_read is None and real.grad_fn is None and not label.fixed and may_be_windows(real):
         given.first_read = _Held(real, label)
 
@@ -116,7 +117,7 @@ def _reads_all_of(trace: Trace, label: Tensor) -> bool:
     )
 
 
-def _stream(trace: Trace, given: _Input, purpose: str, site: Site) -> Stream:
+def _stream(trace: Trace, given: Given, purpose: str, site: Site) -> Stream:
     steps = any(isinstance(fact, LayerInput) and fact.layer.kind in _STEPPING for fact in trace.host.facts)
     stream = trace.evidence.stream(
         trace, (given.key, purpose), site, given.model(), trains=given.trains, only_proven=not steps
@@ -127,26 +128,26 @@ def _stream(trace: Trace, given: _Input, purpose: str, site: Site) -> Stream:
 
 def note_output(trace: Trace) -> None:
     """Outside training, the input may be validation data whether or not a loss follows."""
-    given: _Input | None = trace.notes.get(_Input)
+    given = trace.given
     if given and not given.trains and not given.is_fed and trace.evidence.training_of(given.model()):
         given.is_fed = True
         stream, axis = _stream(trace, given, "inputs", given.site), _sample_axis(given.label)
-        trace.evidence.feed(trace, stream, given.given.real, None, axis)
+        trace.evidence.feed(trace, stream, given.whole.real, None, axis)
         if stream.wants_more:
             given.budget.waiting[given.key] = _Awaited(stream, axis)
 
 
 def meet_target(trace: Trace, loss: Function, site: Site, operands: dict[int | str, Any]) -> None:
     """`operands` are a loss's arguments by position or name, the likelier target first."""
-    given: _Input | None = trace.notes.get(_Input)
+    given = trace.given
     labels = {slot: trace.labels.of(real) for slot, real in operands.items() if isinstance(real, torch.Tensor)}
     slot = next(
         (each for each, label in labels.items() if label and not label.trail and operands[each].grad_fn is None), None
     )
-    if given is None or slot is None or _Awaited in trace.notes:
+    if given is None or slot is None or given.is_paired:
         return
     is_whole = _reads_all_of(trace, given.label)
-    held = given.given if is_whole else given.first_read
+    held = given.whole if is_whole else given.first_read
     if held is None or not held.is_unchanged:
         return
     label = held.label or given.label
@@ -155,9 +156,9 @@ def meet_target(trace: Trace, loss: Function, site: Site, operands: dict[int | s
         stream = _stream(trace, given, "pairs", site)
         trace.evidence.feed(trace, stream, held.real, target, axis)
         claim_roles(stream.accumulator.latest, label, given.site, axis)
-        awaited = trace.notes[_Awaited] = _Awaited(stream, axis, (loss, site, slot))
+        given.is_paired = True
         if stream.wants_more and is_whole and given.trains:
-            given.budget.waiting[given.key] = awaited
+            given.budget.waiting[given.key] = _Awaited(stream, axis, (loss, site, slot))
 
 
 def _are_paired(x: torch.Tensor, y: object, axis: int) -> bool:
@@ -185,7 +186,7 @@ class _Catcher(Mode):
     def __init__(self, trace: Trace, awaited: _Awaited, held: _Held) -> None:
         super().__init__(trace)
         self._awaited = awaited
-        trace.notes[_Held] = held
+        self._held = held
 
     def hear(self, function: Function, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         trace, awaited = self.trace, self._awaited
@@ -194,7 +195,7 @@ class _Catcher(Mode):
         trace.fuel -= 1
         if function is loss and user_site() == site:
             with guarded():
-                held, target = trace.notes[_Held], args[slot] if isinstance(slot, int) else kwargs[slot]
+                held, target = self._held, args[slot] if isinstance(slot, int) else kwargs[slot]
                 if held.is_unchanged and _are_paired(held.real, target, awaited.sample_axis):
                     trace.evidence.feed(trace, awaited.stream, held.real, target, awaited.sample_axis)
             trace.close()

@@ -23,8 +23,8 @@ from shapecheck.core.location import Site
 from shapecheck.core.tensors import Tensor
 from shapecheck.runtime.windows.arrays import Samples, Unreadable, spread
 from shapecheck.runtime.windows.disorder import counter_columns, shuffled_rows
-from shapecheck.runtime.windows.making import horizons_made
 from shapecheck.runtime.windows.matching import Precision
+from shapecheck.runtime.windows.memory import horizons_made
 from shapecheck.runtime.windows.overlap import Arrangement, Overlap
 from shapecheck.runtime.windows.picture import draw
 from shapecheck.runtime.windows.survey import Survey, survey
@@ -108,9 +108,6 @@ class Examiner:
         if seen.overlap:
             found.stride = seen.overlap.links.stride
             self._add_layout(found, seen.overlap, x, y, axis)
-        elif len(x.shape) == 3 and self._was_made(x):
-            found.hints = {axis: Role.BATCH, 1 - axis: Role.TIME, 2: Role.FEATURE}
-            found.because = "make_windows cut windows of this length"
         self._add_target(found, seen, x)
         if self.per_step and y is not None and precision == (0, 0) and _are_equal(x, y):
             notes = (Note(self.site, "the label of each step is that step's own input"),)
@@ -118,8 +115,11 @@ class Examiner:
         self._add_rows(found, seen, precision)
         return found
 
-    def _was_made(self, x: Samples) -> bool:
-        return bool(horizons_made(x.shape[1])) and x.shape[0] != x.shape[1] and not horizons_made(x.shape[0])
+    def _was_made(self, overlap: Overlap, count: int) -> bool:
+        """Whether `make_windows` cut these windows, and not the ones that their transpose would be."""
+        windows = overlap.windows
+        is_made = count != windows.shape[1] and bool(horizons_made(windows))
+        return is_made and not (count == len(windows) and horizons_made(windows.swapaxes(0, 1)))
 
     def _add_layout(self, found: Examination, overlap: Overlap, x: Samples, y: Samples | None, axis: int) -> None:
         arrangement, stride = overlap.arrangement, overlap.links.stride
@@ -143,7 +143,7 @@ class Examiner:
         # Evenly spaced windows overlap like this too when samples and steps change places.
         symmetric = stride == 1 and overlap.links.lag > 0
         counted = y is not None and len(x) != steps and y.shape[1:2] != (steps,)
-        told = self.batch_first or counted or self._was_made(x) or time == 2
+        told = self.batch_first or counted or time == 2 or (symmetric and self._was_made(overlap, len(x)))
         if told or not symmetric:
             found.roles |= {axis: Role.BATCH, time: Role.TIME}
         elif len(x) > steps:
@@ -188,7 +188,9 @@ class Examiner:
             steps,
             in_inputs=True,
             horizon=self.horizon,
-            accounted=self.accounted or not target.plain or target.offset in horizons_made(steps),
+            accounted=self.accounted
+            or not target.plain
+            or (target.offset > 1 and target.offset in horizons_made(seen.series.windows)),
             proven=seen.overlap is not None and (target.plain or target.offset == match.offset),
             column="" if is_flat else f"column {match.column}",
             notes=(Note(self.site, proof),),

@@ -1,9 +1,8 @@
-"""Cutting a series into windows, and remembering that it was done on purpose."""
+"""Cutting a series into windows."""
 
 from __future__ import annotations
 
 import operator
-import os
 from collections.abc import Hashable
 from typing import Any, overload
 
@@ -11,8 +10,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-# Results are scaled and converted before a model sees them, so they are known again by their settings.
-_made: set[tuple[str, int, int | None]] = set()
+from shapecheck.runtime.windows.memory import remember
 
 
 @overload
@@ -47,24 +45,12 @@ def make_windows(
 
     inputs = sliding_window_view(rows[: len(rows) - lead], window, axis=0)[::stride].transpose(0, 2, 1)
     if horizon is None:
-        _made.add((_scope(), window, None))
+        remember(rows, window, None)
         return inputs.copy() if copy else inputs
     targets = rows[window + lead - 1 :: stride, _positions(data, rows.shape[1], target_col)]
     targets.flags.writeable = False
-    _made.add((_scope(), window, lead))
+    remember(rows, window, lead)
     return (inputs.copy(), targets.copy()) if copy else (inputs, targets)
-
-
-def horizons_made(window: int) -> set[int | None]:
-    """The horizons with which `make_windows` has cut windows of this length."""
-    scopes = ("", _scope())
-    return {horizon for scope, length, horizon in tuple(_made) if length == window and scope in scopes}
-
-
-def _scope() -> str:
-    """The running test, if any: what one test cuts must not change the verdict on another."""
-    test = os.environ.get("PYTEST_CURRENT_TEST", "")
-    return test if test.endswith("(call)") else ""
 
 
 def positive(name: str, value: Any) -> int:

@@ -156,6 +156,26 @@ def test_a_loss_of_the_users_own():
     assert found(lambda: program(lambda true, predicted: true - predicted)) == []
 
 
+@on_torch
+def test_an_error_in_the_users_loss_stays_ours():
+    with pytest.raises(ShapeError, match="loss-broadcast"), watch():
+        sequential(loss=lambda true, predicted: (true - predicted[:, 0]).mean()).fit(*windows(), verbose=0)
+
+
+@on_torch
+def test_two_loaders_over_one_dataset():
+    from torch.utils.data import DataLoader, SubsetRandomSampler
+
+    samples, order = list(zip(*windows(), strict=True)), np.random.default_rng(0).permutation(96).tolist()
+    training, held_out = (DataLoader(samples, 32, sampler=SubsetRandomSampler(part)) for part in np.split(order, [64]))
+    assert found(lambda: sequential().fit(training, validation_data=held_out, verbose=0)) == ["split-leak"]
+
+
+def test_a_missing_batch_axis_is_not_called_the_batch():
+    with pytest.raises(ShapeError, match=r"\(5, 3\) has no batch axis"), watch():
+        sequential().predict(windows()[0][0])
+
+
 def test_a_decorated_class():
     @checked(x="batch time feature")
     class Decorated(Subclassed):

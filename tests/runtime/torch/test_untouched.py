@@ -10,6 +10,7 @@ import pytest
 import torch
 from torch import nn
 from torch.nn.utils import rnn
+from torch.optim.optimizer import register_optimizer_step_post_hook
 from torch.overrides import TorchFunctionMode
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils.checkpoint import checkpoint
@@ -44,6 +45,63 @@ def training():
 @torch.no_grad()
 def masked_attention():
     return [Everything().eval()(torch.randn(3, 5, 6), torch.arange(5) >= torch.tensor([[5], [3], [2]]))]
+
+
+@torch.no_grad()
+def attention_reached_in_other_ways():
+    class Encoder(nn.TransformerEncoder):
+        def forward(self, *args, **kwargs):
+            return super().forward(*args, **kwargs)
+
+    class Layer(nn.TransformerEncoderLayer):
+        pass
+
+    def build(stack=nn.TransformerEncoder, layer=nn.TransformerEncoderLayer):
+        return stack(layer(8, 2, 16, batch_first=True), 2).eval()
+
+    x, padding = torch.randn(3, 5, 8), torch.arange(5) >= torch.tensor([[5], [3], [2]])
+    return [run(x, src_key_padding_mask=padding) for run in (build().forward, build(Encoder), build(layer=Layer))]
+
+
+def frozen_attention_while_targets_are_awaited():
+    class Frozen(Everything):
+        def forward(self, x):
+            with torch.no_grad():
+                steps = self.attend.eval()(x.repeat(1, 1, 2)[..., :8], None, torch.arange(5).expand(len(x), 5) > 2)
+            return self.head(steps.mean(1)).squeeze(-1) + self.convolve(x.mT).mean((1, 2))
+
+    return list(train(Frozen(), loader(rows=300)).parameters())
+
+
+def batches_that_are_no_lists():
+    class Lazy(torch.utils.data.Dataset):
+        def __len__(self):
+            return 4
+
+        def __getitems__(self, indices):
+            return (torch.full((2,), index) for index in indices)
+
+    return [torch.stack(batch) for batch in DataLoader(Lazy(), 2, collate_fn=list)]
+
+
+def swapping():
+    one, other = next(iter(loader()))[0], torch.ones(2)
+    torch.utils.swap_tensors(one, other)
+    model = Everything().convolve
+    torch.__future__.set_swap_module_params_on_conversion(True)
+    try:
+        model.load_state_dict(Everything().convolve.state_dict())
+    finally:
+        torch.__future__.set_swap_module_params_on_conversion(False)
+    return [one, other, *model.state_dict().values()]
+
+
+def profiled():
+    sys.setprofile(lambda *_: None)
+    try:
+        return [*training(), *masked_attention()]
+    finally:
+        sys.setprofile(None)
 
 
 def odd_batches():
@@ -128,6 +186,11 @@ def under_the_users_own_mode():
     [
         training,
         masked_attention,
+        attention_reached_in_other_ways,
+        frozen_attention_while_targets_are_awaited,
+        batches_that_are_no_lists,
+        swapping,
+        profiled,
         odd_batches,
         packed,
         sparse_and_nested,
@@ -156,6 +219,21 @@ def test_torchs_own_warning_keeps_its_place():
     with warnings.catch_warnings(record=True, action="always") as caught, watch(on_error="warn"):
         nn.functional.mse_loss(Right()(torch.randn(4, 5, 6))[:, None], torch.randn(4))
     assert [each.filename for each in caught if "target size" in str(each.message)] == [__file__]
+
+
+def test_other_warnings_keep_their_places():
+    with warnings.catch_warnings(record=True, action="always") as caught, watch():
+        torch.tensor(torch.ones(2))
+        nn.functional.softmax(torch.ones(2, 2))
+        torch.ones(1).std()
+    assert [each.filename for each in caught] == [__file__] * 3
+
+
+def test_a_decorated_class_can_be_built_in_a_step_hook():
+    built, kind = [], checked(type("Decorated", (Right,), {}))
+    with register_optimizer_step_post_hook(lambda *_: built.append(kind())):
+        train(Right(), [tensors()])
+    assert len(built) == 1
 
 
 def test_the_mode_leaves_a_long_preparation():
