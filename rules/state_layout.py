@@ -1,12 +1,13 @@
 from collections.abc import Iterator
 
+from shapecheck.core.axes import Axis
 from shapecheck.core.facts import LayerInput
 from shapecheck.core.findings import Finding, Severity
 from shapecheck.core.judgement import Outcome
-from shapecheck.core.layers import Kind
+from shapecheck.core.layers import Kind, Layout
 from shapecheck.core.layout import read_layout
 from shapecheck.core.rule import Rule
-from shapecheck.core.sizes import Size, differ, is_assumed, spell
+from shapecheck.core.sizes import Size, differ, is_assumed, same, spell
 from shapecheck_rules._inputs import fault_of
 from shapecheck_rules._wording import received
 
@@ -34,6 +35,8 @@ def state_does_not_fit(fact: LayerInput) -> Iterator[Finding]:
         width = sizes[-1] if position else layer.units or 0  # a projection narrows h0, but not c0
         wanted: list[Size] = [layer.depth * (1 + layer.bidirectional), samples.size, width]
         misfit = state.rank != 3 or any(differ(ours, theirs) for ours, theirs in zip(sizes, wanted, strict=True))
+        misfit |= layer.bidirectional and same(sizes[0], layer.depth)
+        misfit |= state.rank == 3 and _is_sized_by_steps(fact, state.axes[1])
         batch_first = state.rank == 3 and state.axes[0].identity is samples.identity and not samples.is_unit
         if (misfit and not (x.guessed and (state.rank != 3 or is_assumed(*sizes, *wanted)))) or batch_first:
             yield rule.finding(
@@ -45,6 +48,13 @@ def state_does_not_fit(fact: LayerInput) -> Iterator[Finding]:
                 proven=not is_assumed(*sizes, *wanted),
             )
             return
+
+
+def _is_sized_by_steps(fact: LayerInput, axis: Axis) -> bool:
+    """`x.size(1)` under `batch_first=True`, as it is left over from the default layout."""
+    samples, steps, _ = fact.x.axes
+    is_written = fact.layer.layout is Layout.BATCH_FIRST and not fact.packed
+    return is_written and axis.identity is steps.identity and not same(axis.size, samples.size)
 
 
 @rule.on(LayerInput)

@@ -10,7 +10,7 @@ rule = Rule("target-leak", Severity.ERROR)
 
 @rule.on(TargetOffset)
 def inside_its_window(fact: TargetOffset) -> Iterator[Finding]:
-    if not is_leak(fact):
+    if not is_leak(fact) or fact.others.ahead:
         return
     column = f" ({fact.column})" if fact.column else ""
     is_nowcast = fact.horizon is not None and fact.horizon <= 0

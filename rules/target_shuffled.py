@@ -9,6 +9,8 @@ rule = Rule("target-shuffled", Severity.ERROR)
 
 @rule.on(OrdersDiffer)
 def out_of_step(fact: OrdersDiffer) -> Iterator[Finding]:
+    if fact.others.in_step:
+        return
     yield rule.finding(
         fact.site,
         "inputs and targets are in different orders, so each sample has another's target",

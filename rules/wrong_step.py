@@ -1,9 +1,10 @@
 from collections.abc import Iterator
 
-from shapecheck.core.axes import Role, Weight
+from shapecheck.core.axes import Claim, Role, Weight
 from shapecheck.core.facts import StepPicked
 from shapecheck.core.findings import Change, Finding, Note, Repair, Severity
 from shapecheck.core.layers import Kind
+from shapecheck.core.layout import may_be_unbatched
 from shapecheck.core.rule import Rule
 from shapecheck.core.sizes import number
 from shapecheck_rules._wording import because
@@ -27,7 +28,7 @@ def not_the_last_step(fact: StepPicked) -> Iterator[Finding]:
         beside_one = fact.position < 2 and fact.x.axes[1 - fact.position].is_unit
         by_its_layer = fact.source is not None and claim.by is fact.source.layer
         if claim.weight is Weight.EVIDENCE or by_its_layer or not beside_one:
-            yield _sample(fact, because(fact.position, claim))
+            yield _sample(fact, claim)
     elif axis.identity.padded_at is not None:
         yield rule.finding(
             fact.site,
@@ -38,15 +39,18 @@ def not_the_last_step(fact: StepPicked) -> Iterator[Finding]:
         )
 
 
-def _sample(fact: StepPicked, proof: Note | None) -> Finding:
+def _sample(fact: StepPicked, claim: Claim) -> Finding:
     roles = [axis.role(Weight.USE) for axis in fact.x.axes]
     wanted = next((position for position, role in enumerate(roles) if role in (Role.TIME, Role.LAYER)), None)
     help, repair = "index the time axis instead", None
     if wanted is not None:
         help = f"index axis {wanted} instead: [{':, ' * wanted}-1]"
-        repair = Repair(f"index axis {wanted}", (Change("move-index", fact.site, (fact.position, wanted)),))
+        change = Change("move-index", fact.site, (fact.position, wanted))
+        # With no data in sight, the input may be one unbatched sequence, which the repair would break.
+        repair = Repair(f"index axis {wanted}", (change,), safe=claim.weight is Weight.EVIDENCE or not fact.x.guessed)
     message = f"this takes the last sample of {fact.x!r}, not the last step"
-    return rule.finding(fact.site, message, notes=[proof], help=help, repair=repair)
+    notes, proven = [because(fact.position, claim)], not may_be_unbatched(fact.x, claim)
+    return rule.finding(fact.site, message, notes=notes, help=help, repair=repair, proven=proven)
 
 
 def _first(fact: StepPicked) -> Iterator[Finding]:

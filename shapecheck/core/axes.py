@@ -43,7 +43,17 @@ class Claim(NamedTuple):
 class Identity:
     """What stays the same about an axis while it is moved, sliced and resized."""
 
-    __slots__ = ("claims", "extent", "moved", "newest_first", "padded_at", "part_of", "walked", "window")
+    __slots__ = (
+        "claims",
+        "extent",
+        "moved",
+        "newest_first",
+        "padded_at",
+        "part_of",
+        "rank_in_doubt",
+        "walked",
+        "window",
+    )
 
     def __init__(self, extent: Size, part_of: Identity | None = None) -> None:
         self.extent = extent  # the size it was made with
@@ -52,6 +62,7 @@ class Identity:
         self.moved = False  # a transpose put it at the front, or took it from there
         self.newest_first: Site | None = None  # its rows were sorted by descending date there
         self.padded_at: Site | None = None  # sequences of several lengths were padded at the end of it
+        self.rank_in_doubt = False  # it leads an array of guessed rank that may well have no batch
         self.walked = False  # positions other than its last were taken one at a time
         self.window: Windows | None = None
 

@@ -147,12 +147,21 @@ class CountsPaired(Fact):
 
 
 @dataclass(eq=False, repr=False)
+class Pairings:
+    """What the targets of one set of inputs were like. Beside a sound one, an odd one is a baseline or a penalty."""
+
+    in_step: bool = False
+    ahead: bool = False
+
+
+@dataclass(eq=False, repr=False)
 class OrdersDiffer(Fact):
     """Inputs and targets are no longer in the same order."""
 
     proof: str
     proven: bool = True
     notes: tuple[Note, ...] = ()
+    others: Pairings = field(default_factory=Pairings)
 
 
 @dataclass(eq=False, repr=False)
@@ -169,6 +178,7 @@ class TargetOffset(Fact):
     notes: tuple[Note, ...] = ()
     picture: str = ""
     cut: Cut | None = None  # the subscript that picks the target, where moving it is the one repair
+    others: Pairings = field(default_factory=Pairings)
 
 
 @dataclass(eq=False, repr=False)

@@ -6,6 +6,7 @@ from shapecheck.core.axes import Axis, Claim, Role, Weight
 from shapecheck.core.facts import LayerInput, Reduced
 from shapecheck.core.judgement import Outcome
 from shapecheck.core.layers import Layer, Layout
+from shapecheck.core.tensors import Tensor
 
 
 class Reading(NamedTuple):
@@ -40,7 +41,9 @@ def read_layout(fact: LayerInput) -> Reading:
         needed = Weight.HINT if layer.layout is Layout.OMITTED else Weight.USE
         if claim.weight >= needed and claim.weight > support:
             if not batch.is_unit and not time.is_unit:
-                return Reading(Outcome.WRONG, position, claim, claim.weight >= Weight.INTENT)
+                # A dual-path model turns its array round between two layers whose layouts are both written.
+                is_turned = claim.weight is Weight.USE and layer.layout is not Layout.OMITTED and time.identity.moved
+                return Reading(Outcome.WRONG, position, claim, claim.weight >= Weight.INTENT and not is_turned)
             # Beside an axis of size 1, samples may be meant as steps, or steps be fed one by one.
             if (
                 claim.weight is Weight.EVIDENCE
@@ -75,6 +78,11 @@ def _others_say(axis: Axis, layer: Layer) -> Claim | None:
 
 def _is_unambiguous(axis: Axis, claim: Claim) -> bool:
     return claim.role is Role.TIME or axis.shuffle is not None
+
+
+def may_be_unbatched(x: Tensor, claim: Claim) -> bool:
+    """Whether what a layer took for the batch of `x` may be the steps of a single sequence."""
+    return claim.weight < Weight.EVIDENCE and any(axis.identity.rank_in_doubt for axis in x.axes)
 
 
 def layer_outcome(layer: Layer) -> Outcome:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from shapecheck.core.axes import Axis, Identity, Role, Shuffle, Weight, leaves
-from shapecheck.core.facts import CountsPaired, LayerInput, OrdersDiffer, TargetOffset, TimeDisordered
+from shapecheck.core.facts import CountsPaired, LayerInput, OrdersDiffer, Summary, TargetOffset, TimeDisordered
 from shapecheck.core.findings import Note
 from shapecheck.core.sizes import Form, Size, differ, number, resolve, same, symbols
 from shapecheck.core.tensors import Column, Cut, Tensor, View, upstream
@@ -43,7 +43,9 @@ def pair_orders(call: Call, x: Tensor, y: Tensor) -> bool:
     if not x.axes or not y.axes or (y.fixed and y.view is None):
         return False
     ours, theirs = _shuffles(x.axes[0]), _shuffles(y.axes[0])
+    others = call.host.pairings[x.axes[0]]
     if any(shuffle.draw is None for shuffle in ours + theirs) or [s.draw for s in ours] == [s.draw for s in theirs]:
+        others.in_step = True
         return False
     only_ours = [shuffle for shuffle in ours if shuffle.draw not in {other.draw for other in theirs}]
     only_theirs = [shuffle for shuffle in theirs if shuffle.draw not in {other.draw for other in ours}]
@@ -60,7 +62,7 @@ def pair_orders(call: Call, x: Tensor, y: Tensor) -> bool:
         proof, site = "each is shuffled by a draw of its own", only_theirs[-1].site
     else:
         proof, site = f"only the {'inputs' if only_ours else 'targets'} are shuffled", call.site
-    call.emit(OrdersDiffer(site, proof, one_series, (*notes, Note(call.site, "they are paired here"))), x, y)
+    call.emit(OrdersDiffer(site, proof, one_series, (*notes, Note(call.site, "they are paired here")), others), x, y)
     return True
 
 
@@ -74,7 +76,7 @@ def _shuffles(axis: Axis) -> list[Shuffle]:
 
 def pair_prediction(call: Call, prediction: Tensor, target: Tensor, proven: bool = True) -> None:
     """Pair a target with the inputs that its prediction was made from."""
-    if target.view is None and not (target.axes and target.axes[0].shuffle):
+    if target.view is None and not proven:
         return
     inputs = [fact.x for fact in upstream(prediction.trail) if isinstance(fact, LayerInput)]
     if proven and prediction.axes and inputs:
@@ -83,7 +85,17 @@ def pair_prediction(call: Call, prediction: Tensor, target: Tensor, proven: bool
         )
         if first is not None and pair_orders(call, first, target):
             return
-    pair_targets(call, inputs, target, proven)
+    pair_targets(call, [x for x in inputs if _is_made_at_last_step(prediction, x)], target, proven)
+
+
+def _is_made_at_last_step(prediction: Tensor, x: Tensor) -> bool:
+    """False where outputs of earlier steps are scored, for which the window's last row still lies ahead."""
+    time = _time_axis(x, x.view) if x.view else None
+    if time is None:
+        return True
+    kept = (leaf for leaf in leaves(prediction.axes) if leaf.identity is time.identity and not leaf.is_unit)
+    picked = (fact.x.axes[fact.position] for fact in upstream(prediction.trail) if type(fact) is Summary)
+    return all(same(leaf.size, time.size) for leaf in kept) and all(a.identity is not time.identity for a in picked)
 
 
 def pair_targets(call: Call, inputs: Iterable[Tensor], y: Tensor, proven: bool = True) -> None:
@@ -111,6 +123,8 @@ def pair_targets(call: Call, inputs: Iterable[Tensor], y: Tensor, proven: bool =
     fact = TargetOffset(target_cut.site if target_cut else call.site, offset, window, place.in_inputs)
     fact.horizon, fact.accounted = call.host.options.horizon, _is_accounted(place.offset)
     fact.proven, fact.column, fact.notes = proven, place.column, tuple(notes)
+    fact.others = call.host.pairings[x.axes[0]]
+    fact.others.ahead |= offset > 0 and place.in_inputs
     # Further than one row, the right index is written with the window's length, which is not at hand.
     delta = (fact.horizon or 1) - offset
     fact.cut = target_cut if target_cut and abs(delta) == 1 and delta <= target_cut.slack else None

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
-from shapecheck.core.facts import Fact
+from shapecheck.core.axes import Axis
+from shapecheck.core.facts import Fact, Pairings
 from shapecheck.core.judgement import Options
 from shapecheck.core.location import Site
 from shapecheck.core.sizes import Size
@@ -46,6 +48,7 @@ class Host:
         self.facts: list[Fact] = []
         self.entry: Site | None = None  # the call of the outermost running model, if any
         self.paired: set[object] = set()  # the series whose windows have met their targets
+        self.pairings: defaultdict[Axis, Pairings] = defaultdict(Pairings)  # by the inputs' first axis
         self.miscounted: set[object] = set()  # the series whose targets cannot be placed for that reason
         self.stretches: dict[object, dict[Site, Size]] = {}  # where in shuffled windows each call of a model began
         self.draws: dict[object, Size] = {}  # the steps between the positions that each random draw picks

@@ -197,8 +197,12 @@ def _combine_arrays(call: Call, verb: str, left: Tensor, right: Tensor) -> Tenso
     # Scaling by a statistic, such as a mean, leaves each value standing for its row.
     spread = [sum(not axis.is_unit for axis in tensor.axes) for tensor in (left, right)]
     if spread[0] != spread[1]:
-        larger = left if spread[0] > spread[1] else right
-        if not index_view(larger) and all(axis in result.axes for axis in larger.axes if not axis.is_unit):
+        larger, smaller = (left, right) if spread[0] > spread[1] else (right, left)
+        if (
+            not index_view(larger)
+            and not (verb in ("mul", "multiply") and _may_blank_steps(smaller, larger))
+            and all(axis in result.axes for axis in larger.axes if not axis.is_unit)
+        ):
             result.view = larger.own_view()
     if verb == "add" and left.fixed != right.fixed:
         return _add_positions(call, result, *((right, left) if left.fixed else (left, right)))
@@ -209,6 +213,12 @@ def _combine_arrays(call: Call, verb: str, left: Tensor, right: Tensor) -> Tenso
                 pair_prediction(call, prediction, target, proven=False)
             return after(call.emit(Compared(call.site, prediction, target, "", "torch"), prediction), result)
     return result
+
+
+def _may_blank_steps(factor: Tensor, x: Tensor) -> bool:
+    pairs = zip(reversed(factor.axes), reversed(x.axes), strict=False)
+    steps = next((axis for axis in x.axes if axis.role() is Role.TIME), x.axes[0])
+    return factor.mask or any(not ours.is_unit and theirs is steps for ours, theirs in pairs)
 
 
 def _sum_of_indices(result: Tensor, left: Tensor, right: Tensor, direction: int) -> View | None:

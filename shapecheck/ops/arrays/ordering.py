@@ -105,6 +105,8 @@ def squeeze(call: Call) -> Value:
     dropped = {position for position in named if number(x.axes[position].size) in (1, None)}
     result = x.rearranged(axis for position, axis in enumerate(x.axes) if position not in dropped)
     result.guessed |= any(not x.axes[position].is_unit for position in dropped)
+    if x.guessed and result.axes and 0 in dropped and x.axes[0].role() is Role.BATCH:
+        result.axes[0].identity.rank_in_doubt = True
     return _in_place(call, result)
 
 

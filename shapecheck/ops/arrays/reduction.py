@@ -132,12 +132,17 @@ def scan(call: Call) -> Value:
     default = -1 if "sort" in call.verb else 0 if x.library == "pandas" else None
     if call.get(1 + (call.verb == "roll"), "dim dims axis", default) is None and x.rank != 1:
         raise Lost("with no axis, it runs over all the elements")
+    if call.verb == "sort" and x.rank == 1:
+        return x.computed([Axis(x.axes[0].size)])  # whatever shuffled it is undone
     return x.computed(x.axes)
 
 
 @op("torch|Tensor: sort topk")
 def sort(call: Call) -> Value:
     x = call.tensor()
+    if x.library == "numpy":  # in place
+        x.axes, x.view = (Axis(x.axes[0].size),) if x.rank == 1 else x.axes, None
+        return None
     position = position_in(x, call.get(1 + (call.verb == "topk"), "dim", -1))
     size = call.size(1, "k") if call.verb == "topk" else x.axes[position].size
     return _with_indices(call, x.computed(Axis(size) if p == position else axis for p, axis in enumerate(x.axes)))

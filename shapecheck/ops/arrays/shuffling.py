@@ -23,7 +23,11 @@ def generator(call: Call) -> Value:
 
 
 @op(
-    "numpy.random|random|Generator: seed", "torch: manual_seed", "numpy.random|Generator: set_state", "random: setstate"
+    "numpy.random|random|Generator: seed",
+    "torch: manual_seed",
+    "keras.utils: set_random_seed",
+    "numpy.random|Generator: set_state",
+    "random: setstate",
 )
 def reseed(call: Call) -> Value:
     own = call.name.startswith("Generator.")

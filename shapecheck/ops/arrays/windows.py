@@ -27,8 +27,10 @@ def mark_windows(
     ):
         return Axis(outer.size), Axis(inner.size)  # pieces of a batch, or a model's own unfolding
     lagged = _grows_with(inner.size, series) and not _grows_with(outer.size, series)
-    lagged |= number(stride) == 1 and 1 < (number(outer.identity.extent) or 0) < (number(inner.size) or 0)
-    lagged &= outer.role() is not Role.BATCH
+    if outer.role() is Role.BATCH:
+        lagged = False
+    elif not lagged and number(stride) == 1 and 1 < (number(outer.identity.extent) or 0) < (number(inner.size) or 0):
+        return Axis(outer.size), Axis(inner.size)  # a few test windows look just like a few lags
     many, few = (inner, outer) if lagged else (outer, inner)
     site = cut_at or call.site
     samples = proven(Role.BATCH, many.size, call.site, "windows are stacked there")

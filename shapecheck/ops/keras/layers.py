@@ -129,6 +129,18 @@ def pooling(built: Call) -> Value:
     return keras_layer(built, forward)
 
 
+@op("keras.layers: Cropping1D")
+def cropping(built: Call) -> Value:
+    def forward(call: Call) -> Value:
+        x, ends = call.tensor(rank=3), as_list(built.get(0, "cropping", 1))
+        if x.rank != 3 or not ends:
+            raise Lost(f"the input has {x.rank} axes")
+        steps = x.axes[1].resized(x.axes[1].size - as_size(ends[0]) - as_size(ends[-1]))
+        return x.computed((x.axes[0], steps, x.axes[2]))
+
+    return keras_layer(built, forward)
+
+
 @op("keras.layers: GlobalMaxPooling1D GlobalAveragePooling1D GlobalMaxPool1D GlobalAvgPool1D")
 def global_pooling(built: Call) -> Value:
     def forward(call: Call) -> Value:

@@ -37,6 +37,15 @@ def add(call: Call) -> Value:
     return None
 
 
+@op("KerasModel: pop")
+def pop(call: Call) -> Value:
+    fields = call.get(0).fields
+    fields["output"] = Unknown("a layer is taken off the model", call.site)
+    if "steps" in fields:
+        fields["steps"][-1:] = [fields["output"]]
+    return fields["output"]
+
+
 def _add(call: Call, model: Thing, layer: Value) -> None:
     """Sequential builds as it goes, so a stack that cannot work shows with no data in sight."""
     fields = model.fields

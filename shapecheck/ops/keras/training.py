@@ -1,8 +1,9 @@
 """Handing data to a Keras model: compile, fit, evaluate and predict."""
 
 from shapecheck.core.axes import Axis, Role, Weight
-from shapecheck.core.facts import Compared
-from shapecheck.core.tensors import Tensor
+from shapecheck.core.facts import Compared, LayerInput
+from shapecheck.core.sizes import differ
+from shapecheck.core.tensors import Tensor, upstream
 from shapecheck.ops.arrays.conversion import converted
 from shapecheck.ops.call import Call, Lost, narrow
 from shapecheck.ops.dealing import note_dealt, note_used
@@ -95,9 +96,18 @@ def _score(call: Call, x: Value, y: Value) -> None:
     given = x.values() if isinstance(x, dict) else arrays_in(x)
     inputs = [converted(call, each, "numpy") for each in given if isinstance(each, Tensor)]
     if inputs and not pair_counts(call, inputs[0], y) and not pair_orders(call, inputs[0], y):
-        pair_targets(call, inputs, y)
+        pair_targets(call, [each for each in inputs if not _is_cropped(each, prediction)], y)
     if isinstance(prediction, Tensor):
         _compare(call, call.get(0).fields.get("loss_name"), prediction, y)
+
+
+def _is_cropped(x: Tensor, prediction: Value) -> bool:
+    """Whether the model cuts steps off its input before any layer reads them."""
+    facts = upstream(prediction.trail) if isinstance(prediction, Tensor) else ()
+    read = [fact.x.axes[1] for fact in facts if isinstance(fact, LayerInput) and fact.x.rank == 3]
+    return x.rank == 3 and any(
+        differ(steps.size, steps.identity.extent) and differ(steps.size, x.axes[1].size) for steps in read[-1:]
+    )
 
 
 def _compare(call: Call, loss: Value, prediction: Tensor, y: Tensor) -> None:

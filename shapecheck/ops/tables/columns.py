@@ -86,6 +86,15 @@ def with_columns(table: Tensor, columns: Columns, series: bool = False, guessed:
     )
 
 
+def admit_more_columns(arguments: Sequence[Value]) -> None:
+    """Code that is not followed may add columns to the tables that it is given."""
+    for table in arguments:
+        is_table = type(table) is Tensor and table.library == "pandas" and table.rank == 2
+        if is_table and table.view and (columns := table.view.columns) and columns.complete:
+            widened = with_columns(table, columns._replace(complete=False, dropped=frozenset([object()])))
+            table.axes, table.view = widened.axes, widened.view
+
+
 def selected(table: Tensor, key: Value) -> Tensor:
     """One column as a Series, or a list of them as a table."""
     _, columns = parts(table)

@@ -42,6 +42,11 @@ def _loss(call: Call, settings: Call) -> Tensor:
     if isinstance(target, Tensor) and isinstance(prediction, Tensor) and prediction.trail is None and target.trail:
         prediction, target = target, prediction
     by_class = settings.verb in BY_CLASS or settings.verb in BY_CLASS.values()
+    is_reduced = (
+        settings.get(None, "reduction", "mean") in ("mean", "sum", "batchmean")
+        and "reduce" not in settings.kwargs
+        and "none" not in settings.args
+    )
     if isinstance(prediction, Tensor):
         _claim_samples(call, prediction)
         if prediction.axes:
@@ -50,14 +55,11 @@ def _loss(call: Call, settings: Call) -> Tensor:
             if prediction.axes and prediction.axes[0].identity.window and target.rank and not target.guessed:
                 _pair_whole_sets(call, prediction, target)
             pair_prediction(call, prediction, target)
-            call.emit(Compared(call.site, prediction, target, settings.verb, "torch", by_class), prediction)
+            if is_reduced or by_class or prediction.rank != target.rank:  # else a table of pairs may be wanted
+                call.emit(Compared(call.site, prediction, target, settings.verb, "torch", by_class), prediction)
             if by_class:
                 _note_copied_tokens(call, prediction, target)
-    if (
-        settings.get(None, "reduction", "mean") not in ("mean", "sum", "batchmean")
-        or "reduce" in settings.kwargs
-        or "none" in settings.args
-    ):
+    if not is_reduced:
         raise Lost("a loss for each element is not followed")
     return Tensor((), "torch")
 

@@ -13,6 +13,8 @@ from shapecheck.core.tensors import Tensor, join_trails
 from shapecheck.ops.arrays.creation import counted
 from shapecheck.ops.call import Call, Lost, narrow
 from shapecheck.ops.lists import as_many, repeated
+from shapecheck.ops.table import TABLE
+from shapecheck.ops.tables.columns import admit_more_columns
 from shapecheck.ops.values import Either, Many, Perhaps, Shape, Thing, Unknown, Value
 from shapecheck.static.interpreter.attributes import get_attribute
 from shapecheck.static.interpreter.functions import call_function
@@ -23,6 +25,9 @@ from shapecheck.static.interpreter.objects import Bound, Class, Function, Instan
 
 # A callable that is passed in under such a name treats each element or each position alike.
 _KEEPS_AXES = re.compile(r"_?(act(ivation)?(_?(fn|func|function))?|nonlinearity|drop(out|_path)?|(layer_?)?norm)\d?")
+_ONLY_READ_TABLES = frozenset(
+    ["IPython", "logging", "matplotlib", "numpy", "pandas", "plotly", "scipy", "seaborn", "sklearn", "statsmodels"]
+)
 
 
 class Interpreter(Machine):
@@ -65,6 +70,8 @@ class Interpreter(Machine):
 
     def _call_library(self, name: str, args: Sequence[Value], kwargs: Mapping[str, Value], site: Site) -> Value:
         if name not in BUILTINS:
+            if name not in TABLE and name.partition(".")[0] not in _ONLY_READ_TABLES:
+                admit_more_columns(args)
             return self.apply(name, args, kwargs, site)
         try:
             return BUILTINS[name](self, Call(self, name, args, kwargs, site))
@@ -75,6 +82,7 @@ class Interpreter(Machine):
         name = function.name if isinstance(function, Unknown) else ""
         if len(args) == 1 and isinstance(args[0], Tensor) and args[0].axes and _KEEPS_AXES.fullmatch(name):
             return args[0].computed((*args[0].axes[:-1], args[0].axes[-1].resized(None)))
+        admit_more_columns(args)
         reason = (
             function.why if isinstance(function, Unknown) and not name else f"what {name or 'this'} does is not known"
         )

@@ -46,11 +46,20 @@ def run_continue(machine: Machine, node: cst.Continue) -> None:
 
 @handles(cst.With)
 def run_with(machine: Machine, node: cst.With) -> None:
+    if any(map(_expects_failure, node.items)):
+        return
     for item in node.items:
         value = machine.evaluate(item.item)
         if item.asname:
             assign(machine, item.asname.name, value)
     machine.execute(node.body.body)
+
+
+def _expects_failure(item: cst.WithItem) -> bool:
+    """A test that a call is refused gives it a wrong shape on purpose."""
+    called = item.item.func if isinstance(item.item, cst.Call) else None
+    name = called.attr if isinstance(called, cst.Attribute) else called
+    return isinstance(name, cst.Name) and name.value in ("raises", "assertRaises", "assertRaisesRegex")
 
 
 @handles(cst.Try, cst.TryStar)
