@@ -12,6 +12,7 @@ from torch.overrides import TorchFunctionMode, handle_torch_function
 from torch.utils._device import DeviceContext
 
 from shapecheck.ops.torch.losses import BY_CLASS, ELEMENTWISE
+from shapecheck.runtime.faults import remark
 from shapecheck.runtime.patches import Function
 from shapecheck.runtime.sites import RELAY
 from shapecheck.runtime.torch.transforms import is_transforming, never_compiled
@@ -56,7 +57,10 @@ class Mode(TorchFunctionMode):
 
     def attach(self) -> None:
         sweep()
-        if not self._handling and self not in (modes := _stack()):
+        if _is_profiled():  # leaving in time needs the profiler's hook, and a mode that stays can change results
+            remark("under a Python profiler, torch's operations between layers were not followed")
+            self.detach()
+        elif not self._handling and self not in (modes := _stack()):
             # The default device insists on being lowest. `with torch.device(...)` is pushed and popped like any other.
             is_default = bool(modes) and isinstance(modes[0], DeviceContext) and hasattr(modes[0], "old_device")
             modes.insert(1 if is_default else 0, self)
@@ -106,6 +110,11 @@ class Mode(TorchFunctionMode):
 
 
 never_compiled(Mode.__torch_function__)
+
+
+def _is_profiled() -> bool:
+    hook = sys.getprofile()
+    return hook is not None and not isinstance(getattr(getattr(hook, "func", hook), "__self__", None), Mode)
 
 
 def _may_take_fast_path(frame: FrameType) -> bool:

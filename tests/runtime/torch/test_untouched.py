@@ -99,7 +99,12 @@ def swapping():
 def profiled():
     sys.setprofile(lambda *_: None)
     try:
-        return [*training(), *masked_attention()]
+        return [
+            *training(),
+            *masked_attention(),
+            *attention_reached_in_other_ways(),
+            *frozen_attention_while_targets_are_awaited(),
+        ]
     finally:
         sys.setprofile(None)
 
