@@ -24,6 +24,7 @@ def across_samples(fact: Reduced) -> Iterator[Finding]:
     is_square = any(
         other.role(Weight.DEFAULT) is Role.BATCH or (not other.identity.claims and same(other.size, axis.size))
         for other in beside
+        if not other.is_unit
     )
     # The sentences of one document are one layer's samples and the next one's steps, or get one weight each.
     is_sequence = any(each.role is Role.TIME and each.weight >= Weight.USE for each in axis.identity.claims)

@@ -27,7 +27,7 @@ def not_the_last_step(fact: StepPicked) -> Iterator[Finding]:
         # A convolution that runs over the frames of one clip takes them for its batch, which proves nothing.
         beside_one = fact.position < 2 and fact.x.axes[1 - fact.position].is_unit
         by_its_layer = fact.source is not None and claim.by is fact.source.layer
-        if claim.weight is Weight.EVIDENCE or by_its_layer or not beside_one:
+        if (claim.weight is Weight.EVIDENCE or by_its_layer or not beside_one) and not _is_example(fact):
             yield _sample(fact, claim)
     elif axis.identity.padded_at is not None:
         yield rule.finding(
@@ -37,6 +37,12 @@ def not_the_last_step(fact: StepPicked) -> Iterator[Finding]:
             help="take each sequence's own last step, at lengths - 1, or use the layer's final state",
             proven=False,
         )
+
+
+def _is_example(fact: StepPicked) -> bool:
+    """One sample is put aside, as for a plot, while the model goes on with the real last step."""
+    picks = (claim.by for axis in fact.x.axes for claim in axis.identity.claims if isinstance(claim.by, StepPicked))
+    return not fact.feeds_layer and any(pick.feeds_layer and pick.source is fact.source for pick in picks)
 
 
 def _sample(fact: StepPicked, claim: Claim) -> Finding:

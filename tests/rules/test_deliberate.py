@@ -96,6 +96,12 @@ PROGRAMS = {
                 steps = self.rnn(x)[0]
                 return steps[-1] if x.dim() == 2 else steps[:, -1]  # warning: wrong-step
     """,
+    "one sample kept for a plot": LIBRARY
+    + """
+                steps = self.rnn(x)[0]
+                self.example = steps[-1]
+                return self.score(steps[:, -1])
+    """,
     "a dual path": LIBRARY.replace("), depth\n", "), depth  # warning: batch-as-time\n")
     + """
                 return self.upper(self.rnn(x)[0].transpose(0, 1))
