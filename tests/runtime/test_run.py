@@ -137,6 +137,7 @@ class TestStacks:
     def test_keras_on_jax_imports_no_more_than_unwatched(self, run):
         code = """
             import sys, keras, numpy as np
+            keras.layers.LSTM(2)(np.zeros((4, 5, 1)))
             print("torch" in sys.modules, "tensorflow" in sys.modules)
             keras.layers.LSTM(2)(np.zeros((4, 5)))
         """

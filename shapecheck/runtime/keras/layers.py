@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import re
 from typing import Any
 
@@ -75,10 +76,17 @@ def _build(trace: Trace, layer: Any, site: CodeSite) -> Value:
         settings = {name: getattr(layer, name) for name in ("return_sequences", "return_state")}
         settings["cell"] = thing_of(trace, layer.cell, site)
     else:
-        settings = {key: value for key, value in kind.get_config(layer).items() if isinstance(value, _PLAIN)}
+        settings = _settings(kind, layer)
         if tuple(settings.get("attention_axes", ())) == (1,):  # the default, which building has spelt out
             del settings["attention_axes"]
     return trace.run(name, (), settings, _built_at(layer, kind.__name__, site))
+
+
+def _settings(kind: Any, layer: object) -> dict[str, Any]:
+    """The plain arguments that it was built with. `get_config` would import TensorFlow, on any backend."""
+    names = inspect.signature(kind.__init__).parameters
+    values = {name: getattr(layer, name, getattr(layer, f"_{name}", None)) for name in names}
+    return {name: value for name, value in values.items() if isinstance(value, _PLAIN)}
 
 
 def _replay(trace: Trace, graph: Any, site: CodeSite) -> Value:
