@@ -32,7 +32,7 @@ PROGRAMS = {
         {FIT}({CUT}, rows[5:, 0])
         {FIT}({CUT}, rows[4:-1, 0])  # error: target-leak
     """,
-    "a leak is placed at its index, not at a later split": f"""
+    "a leak is placed at its index, not at a later split": """
         from sklearn.model_selection import train_test_split
         targets = series[4:-1, 0]  # error: target-leak
         x, _, y, _ = train_test_split(windows, targets, shuffle=False)
