@@ -3,10 +3,10 @@
 from itertools import zip_longest
 
 from shapecheck.core.axes import Axis, Role, Weight
-from shapecheck.core.facts import Compared, LayerInput
+from shapecheck.core.facts import Compared, LayerInput, layer_inputs
 from shapecheck.core.layers import Kind
 from shapecheck.core.sizes import differ, number, resolve, same
-from shapecheck.core.tensors import Tensor, upstream
+from shapecheck.core.tensors import Tensor
 
 
 def is_many(axis: Axis | None) -> bool:
@@ -83,5 +83,5 @@ def left_off_sequences(fact: Compared) -> LayerInput | None:
 
 
 def _last_recurrent(prediction: Tensor) -> LayerInput | None:
-    layers = (each for each in upstream(prediction.trail) if isinstance(each, LayerInput))
+    layers = layer_inputs(prediction.trail)
     return next((each for each in layers if each.layer.kind is Kind.RECURRENT), None)

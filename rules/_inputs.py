@@ -1,7 +1,7 @@
 """Which one rule explains a layer's input of the wrong rank or width."""
 
 from shapecheck.core.axes import Role, Weight, leaves
-from shapecheck.core.facts import Collapsed, Fact, LayerInput, Summary
+from shapecheck.core.facts import Collapsed, Fact, LayerInput, Summary, layer_inputs
 from shapecheck.core.judgement import Outcome
 from shapecheck.core.layers import Kind, Layer, Layout
 from shapecheck.core.layout import read_layout
@@ -32,7 +32,7 @@ def fault_of(fact: LayerInput) -> str | None:
     if layer.kind is Kind.DENSE:
         if any(leaf.role(Weight.USE) is Role.TIME for leaf in leaves(x.axes[-1:])):
             return "window-length"
-        follows = any(isinstance(f, LayerInput) and f.layer.kind in _SEQUENCE_KINDS[:2] for f in upstream(fact.trail))
+        follows = any(each.layer.kind in _SEQUENCE_KINDS[:2] for each in layer_inputs(fact.trail))
         return "feature-count" if follows else None
     return "feature-count" if layer.kind in (Kind.CELL, Kind.RECURRENT) else None
 

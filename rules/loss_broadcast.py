@@ -1,12 +1,11 @@
 from collections.abc import Iterator
 
 from shapecheck.core.axes import Role, Weight
-from shapecheck.core.facts import Compared, LayerInput
+from shapecheck.core.facts import Compared, layer_inputs
 from shapecheck.core.findings import Finding, Note, Severity
 from shapecheck.core.layers import Kind
 from shapecheck.core.rule import Rule
 from shapecheck.core.sizes import differ, is_assumed
-from shapecheck.core.tensors import upstream
 from shapecheck_rules._broadcasts import left_off_sequences, left_on_sequences, stretched
 
 rule = Rule("loss-broadcast", Severity.ERROR, survives=("batch-as-time",))
@@ -43,9 +42,7 @@ def broadcast_against_each_other(fact: Compared) -> Iterator[Finding]:
         if longer.rank == shorter.rank + 1 and longer.axes[-1].is_unit:
             help = f"drop the last axis of the {name}: .squeeze(-1)"
     # In Keras the line to change is the head, however often the model is fitted and evaluated.
-    heads = (
-        each for each in upstream(prediction.trail) if isinstance(each, LayerInput) and each.layer.kind is Kind.DENSE
-    )
+    heads = (each for each in layer_inputs(prediction.trail) if each.layer.kind is Kind.DENSE)
     head = next(heads, None) if fact.framework == "keras" else None
     yield rule.finding(
         head.layer.site if head else fact.site,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -10,7 +11,7 @@ from shapecheck.core.findings import Note
 from shapecheck.core.layers import Layer
 from shapecheck.core.location import Site
 from shapecheck.core.sizes import Size
-from shapecheck.core.tensors import Cut, Tensor, Trail
+from shapecheck.core.tensors import Cut, Tensor, Trail, upstream
 
 
 @dataclass(eq=False, repr=False)
@@ -39,6 +40,11 @@ class LayerInput(Fact):
     output: Tensor | None = None
     unknown_state: bool = False  # it was also given a state that could not be followed
     picked: list[tuple[Identity, int | None]] = field(default_factory=list)  # single positions taken from its results
+
+
+def layer_inputs(trail: Trail | None) -> Iterator[LayerInput]:
+    """What the layers on a trail received, nearest first."""
+    return (fact for fact in upstream(trail) if isinstance(fact, LayerInput))
 
 
 @dataclass(eq=False, repr=False)

@@ -4,9 +4,9 @@ from dataclasses import replace
 from itertools import zip_longest
 
 from shapecheck.core.axes import Axis, Role, Weight
-from shapecheck.core.facts import Compared, LayerInput, PositionsApplied
+from shapecheck.core.facts import Compared, PositionsApplied, layer_inputs
 from shapecheck.core.sizes import Size, differ, is_size, number, same, symbol
-from shapecheck.core.tensors import Tensor, View, Walk, upstream
+from shapecheck.core.tensors import Tensor, View, Walk
 from shapecheck.ops.arrays.joining import to_array
 from shapecheck.ops.arrays.views import NUMBER_LINE, index_view, moved
 from shapecheck.ops.call import Call, Lost, after, as_tensor, narrow
@@ -208,7 +208,7 @@ def _combine_arrays(call: Call, verb: str, left: Tensor, right: Tensor) -> Tenso
         return _add_positions(call, result, *((right, left) if left.fixed else (left, right)))
     if verb in ("sub", "subtract") and (left.trail is None) != (right.trail is None):
         prediction, target = (left, right) if left.trail else (right, left)
-        if not target.fixed and target.rank and any(isinstance(f, LayerInput) for f in upstream(prediction.trail)):
+        if not target.fixed and target.rank and any(layer_inputs(prediction.trail)):
             if call.host.entry is None and prediction.library == "torch":
                 pair_prediction(call, prediction, target, proven=False)
             return after(call.emit(Compared(call.site, prediction, target, "", "torch"), prediction), result)

@@ -1,10 +1,10 @@
 """Keras models: building and calling them."""
 
 from shapecheck.core.axes import Axis, Identity, Weight, leaves
-from shapecheck.core.facts import LayerInput, ModelInput
+from shapecheck.core.facts import ModelInput, layer_inputs
 from shapecheck.core.layers import Kind
 from shapecheck.core.sizes import differ, lone_symbol
-from shapecheck.core.tensors import Tensor, join_trails, upstream
+from shapecheck.core.tensors import Tensor, join_trails
 from shapecheck.ops.call import Call, Lost, after, narrow
 from shapecheck.ops.table import op
 from shapecheck.ops.values import Items, Many, Thing, Unknown, Value
@@ -109,7 +109,7 @@ def _is_declared(axis: Axis) -> bool:
 
 def _takes_any_length(declared: Tensor, outputs: list[Tensor]) -> bool:
     """A model is tied to its number of steps once they are folded into the features."""
-    readers = [fact for output in outputs for fact in upstream(output.trail) if isinstance(fact, LayerInput)]
+    readers = [fact for output in outputs for fact in layer_inputs(output.trail)]
     widths = {leaf.identity for fact in readers for leaf in leaves(fact.x.axes[-1:])}
     is_tied = any(axis.identity in widths for axis in declared.axes[1:2])
     return not is_tied and any(fact.layer.kind is Kind.RECURRENT for fact in readers)

@@ -1,9 +1,9 @@
 """Handing data to a Keras model: compile, fit, evaluate and predict."""
 
 from shapecheck.core.axes import Axis, Role, Weight
-from shapecheck.core.facts import Compared, LayerInput
+from shapecheck.core.facts import Compared, layer_inputs
 from shapecheck.core.sizes import differ
-from shapecheck.core.tensors import Tensor, upstream
+from shapecheck.core.tensors import Tensor
 from shapecheck.ops.arrays.conversion import converted
 from shapecheck.ops.call import Call, Lost, narrow
 from shapecheck.ops.dealing import note_dealt, note_used
@@ -103,8 +103,8 @@ def _score(call: Call, x: Value, y: Value) -> None:
 
 def _is_cropped(x: Tensor, prediction: Value) -> bool:
     """Whether the model cuts steps off its input before any layer reads them."""
-    facts = upstream(prediction.trail) if isinstance(prediction, Tensor) else ()
-    read = [fact.x.axes[1] for fact in facts if isinstance(fact, LayerInput) and fact.x.rank == 3]
+    facts = layer_inputs(prediction.trail) if isinstance(prediction, Tensor) else ()
+    read = [fact.x.axes[1] for fact in facts if fact.x.rank == 3]
     return x.rank == 3 and any(
         differ(steps.size, steps.identity.extent) and differ(steps.size, x.axes[1].size) for steps in read[-1:]
     )

@@ -1,7 +1,7 @@
 """Losses: where a prediction meets its target."""
 
 from shapecheck.core.axes import Role, Weight, leaves
-from shapecheck.core.facts import Compared, LayerInput, StepPicked, Summary, TargetOffset
+from shapecheck.core.facts import Compared, StepPicked, Summary, TargetOffset, layer_inputs
 from shapecheck.core.findings import Note
 from shapecheck.core.layers import Kind
 from shapecheck.core.sizes import number, same
@@ -86,7 +86,7 @@ def _claim_samples(call: Call, prediction: Tensor) -> None:
 
 def _note_copied_tokens(call: Call, prediction: Tensor, target: Tensor) -> None:
     """A causal model that is asked, at each step, for the very token it has just read."""
-    inputs = [fact for fact in upstream(prediction.trail) if isinstance(fact, LayerInput)]
+    inputs = list(layer_inputs(prediction.trail))
     stepping = [fact for fact in inputs if fact.layer.kind in (Kind.RECURRENT, Kind.ATTENTION)]
     tokens = [fact.x for fact in inputs if fact.layer.name == "Embedding" and not fact.x.fixed]
     causal = all(fact.layer.kind is Kind.RECURRENT and fact.layer.bidirectional is False for fact in stepping)
