@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import threading
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
@@ -13,14 +12,13 @@ import libcst as cst
 from shapecheck.core.findings import Finding
 from shapecheck.core.location import Location
 from shapecheck.sources import SourceError, Unit, read_bytes, read_units
-from shapecheck.static import guard, magics
+from shapecheck.static import guard, magics, parser
 from shapecheck.static.outline import Definition, Excerpt, Outline
 from shapecheck.static.pool import succeeds_in_child
 from shapecheck.static.positions import Positions
 from shapecheck_rules.unchecked_file import unchecked
 
 _TRIAL_SECONDS = 10
-_validation_lock = threading.Lock()
 
 
 class Syntax:
@@ -62,7 +60,7 @@ class Chunk:
         self._outline = outline
         self._functions: dict[cst.FunctionDef, tuple[Chunk, cst.FunctionDef]] = {}
         try:
-            self.module = _parse("".join([f"{line}\n" for _, line in self._excerpt]))
+            self.module = parser.parse("".join([f"{line}\n" for _, line in self._excerpt]))
         except (cst.ParserSyntaxError, cst.CSTLogicError) as error:
             row = min(getattr(error, "raw_line", 1), len(excerpt))
             raise SourceError("libcst cannot parse it, though Python can", max(excerpt[row - 1][0], 1)) from error
@@ -134,17 +132,6 @@ def last_name(node: cst.BaseExpression) -> str:
     node = node.func if isinstance(node, cst.Call) else node
     node = node.attr if isinstance(node, cst.Attribute) else node
     return node.value if isinstance(node, cst.Name) else ""
-
-
-def _parse(text: str) -> cst.Module:
-    """libcst validates each node as it is made, for trees that are built by hand. That is a fifth of a parse."""
-    with _validation_lock:
-        validate = cst.CSTNode.__post_init__
-        cst.CSTNode.__post_init__ = object.__init__  # type: ignore[method-assign]
-        try:
-            return cst.parse_module(text)
-        finally:
-            cst.CSTNode.__post_init__ = validate  # type: ignore[method-assign]
 
 
 def _top_level(source: Source, unit: Unit) -> Chunk:

@@ -153,9 +153,3 @@ def test_what_python_refuses_is_a_problem_with_its_cause(text, line, cause):
     (problem,) = syntax.problems
     assert (syntax.chunks, problem.location.line) == ([], line)
     assert cause in problem.message
-
-
-def test_libcst_still_validates_other_trees_afterwards():
-    parse(MODULE)
-    with pytest.raises(cst.CSTValidationError):
-        cst.Name("not a name")
