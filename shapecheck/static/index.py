@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
 from shapecheck.sources import SourceError, is_notebook, normalise_newlines, read_units
@@ -16,7 +17,7 @@ MAX_CALLER_DEPTH = 4  # files between a layer and the furthest caller that is ru
 MAX_CALLERS = 64  # in one project, besides the files that mention a seed themselves
 
 _TEST_FOLDERS = frozenset({"test", "tests"})
-_WORTH_PROCESSES = 300  # files
+_WORTH_PROCESSES = 120  # files
 
 T = TypeVar("T")
 
@@ -36,12 +37,8 @@ class _Summary(NamedTuple):
     heats: dict[str, Any]  # by the hot names that were imported
 
 
-class _Binding(NamedTuple):
-    """The importer's `alias` is `name` of the module in `path`, or without a name that module itself."""
-
-    path: str
-    name: str
-    alias: str
+# A file, a name and an alias: the importer's alias is that name of the module there, or without a name the module.
+_Binding = tuple[str, str, str]
 
 
 class Index:
@@ -67,8 +64,8 @@ class Index:
 
         pending = self._files
         while pending:  # imports may lead to files that are ignored, or another project's
-            self._summarise_all(sorted(pending))
-            pending = {target for path in pending for target in self._link(path)} - self.summaries.keys()
+            self._survey_all(sorted(pending))
+            pending = self._importers.keys() - self.summaries.keys()
         self._spread_heat()
         self._mentions.clear()
         hot = sorted(self._files.intersection(self._depths), key=self._promise)
@@ -98,24 +95,30 @@ class Index:
         is_test = not _TEST_FOLDERS.isdisjoint(path[len(self._project.root) :].split(os.sep))
         return is_test, -self._heats[path].part, self._depths[path], path
 
-    def _summarise_all(self, paths: list[str]) -> None:
-        for path in paths:
-            known = self._known.get(path)
-            if known and known[0] == self._project.digest(path):
-                self.summaries[path] = _Summary(known[0], known[1], known[2], known[3], {})
-        new = [path for path in paths if path not in self.summaries]
-        self.summaries.update(_for_each(self._summarise, new))
-        self.changed |= bool(new)
+    def _survey_all(self, paths: list[str]) -> None:
+        for path, (new, bindings, targets) in _for_each(self._survey, paths).items():
+            self.summaries[path] = new or _Summary(*self._known[path])._replace(heats={})
+            self.changed |= new is not None
+            self._bindings[path] = bindings
+            for target in targets:
+                self._importers[target].add(path)
+
+    def _survey(self, path: str) -> tuple[_Summary | None, list[_Binding], set[str]]:
+        """The file's summary unless it is known, what its imports bind, and the files that they name."""
+        known = self._known.get(path)
+        new = None if known and known[0] == self._project.digest(path) else self._summarise(path)
+        return new, *self._link(path, (new or self._known[path])[1])
 
     def _summarise(self, path: str) -> _Summary:
         text = self._text(path)
         imports: list[Import] = []
         seeds: set[str] = set()
         for item in imports_in(text or ""):
-            if item.level or item.module.partition(".")[0] not in LIBRARIES:
+            level, module, name, alias = item
+            if level or module.partition(".")[0] not in LIBRARIES:
                 imports.append(item)
-            elif item.name in SEEDS or item.name == "*":
-                seeds.update(SEEDS if item.name == "*" else [item.alias])
+            elif name in SEEDS or name == "*":
+                seeds.update(SEEDS if name == "*" else [alias])
         return _Summary(self._project.digest(path), imports, sorted(seeds), text is None or may_have_seed(text), {})
 
     def _text(self, path: str) -> str | None:
@@ -128,29 +131,25 @@ class Index:
             return None if data is None or is_notebook(path) else normalise_newlines(data.decode(errors="replace"))
         return "\n".join(unit.text for unit in units)
 
-    def _link(self, path: str) -> set[str]:
-        """Resolve the file's imports, and return the files they name."""
+    def _link(self, path: str, imports: list[Import]) -> tuple[list[_Binding], set[str]]:
         project = self._project
-        bindings = self._bindings[path] = []
+        bindings = []
         targets = set()
         last, target = None, None
-        for level, module, name, alias in self.summaries[path].imports:
+        for level, module, name, alias in imports:
             if (level, module) != last:
                 last, target = (level, module), project.resolve(path, module, level)
             if target is None:
                 continue
             targets.add(target)
-            bindings.append(_Binding(target, name, alias))
+            bindings.append((target, name, alias))
             if not name:
                 while module := module.rpartition(".")[0]:  # `import a.b` binds `a`
                     targets.add(project.resolve(path, module, 0) or "")
             elif submodule := project.submodule(target, name):
                 targets.add(submodule)
-                bindings.append(_Binding(submodule, "", alias))
-        targets = {target for target in targets if target.endswith(".py")}
-        for target in targets:
-            self._importers[target].add(path)
-        return targets
+                bindings.append((submodule, "", alias))
+        return bindings, {target for target in targets if target.endswith(".py")}
 
     def _spread_heat(self) -> None:
         stale = {path for path, summary in self.summaries.items() if summary.seeds or summary.may_have_seed}
@@ -202,17 +201,20 @@ class Index:
                 self._heats[path] = Heat(*known[-1][key])
             else:
                 new.append(path)
-        self._mentions.update(_for_each(self._read_mentions, [path for path in new if path not in self._mentions]))
+        heat = partial(self._heat, imported)
+        found = _for_each(heat, [path for path in new if path not in self._mentions])
         for path in new:
-            mentions = self._mentions[path]
-            self._heats[path] = mentions.heat(imported[path]) if mentions else Heat([], [], Part.BUILDS)
-            self.changed = True
+            self._mentions[path], self._heats[path] = found.get(path) or heat(path)
+        self.changed |= bool(new)
         for path, key in keys.items():
             self.summaries[path].heats[key] = self._heats[path]
 
-    def _read_mentions(self, path: str) -> Mentions | None:
-        text = self._text(path)
-        return None if text is None else Mentions(text)
+    def _heat(self, imported: dict[str, set[str]], path: str) -> tuple[Mentions | None, Heat]:
+        if path in self._mentions:
+            mentions = self._mentions[path]
+        else:
+            mentions = None if (text := self._text(path)) is None else Mentions(text)
+        return mentions, mentions.heat(imported[path]) if mentions else Heat([], [], Part.BUILDS)
 
 
 def _for_each(function: Callable[[str], T], paths: list[str]) -> dict[str, T]:

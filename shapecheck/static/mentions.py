@@ -18,7 +18,8 @@ _UTILITIES = ["sliding_window_view", "unfold", "TimeseriesGenerator", "timeserie
 _OURS = ["checked", "make_windows", "check_windows"]
 SEEDS = frozenset(_LAYERS + _CONVOLUTIONS + _UTILITIES + _OURS)
 
-_LAYER_STEMS = "LSTM RNN GRU onv1 Transformer eadAttention t_attention d_sequence k_sequence on1D Bidirectional".split()  # noqa: SIM905
+_SEED_WORDS = frozenset(f".{name}" for name in SEEDS.difference(_OURS))
+_SEED_ATTRIBUTE = re.compile(rf"\.(?:{'|'.join(_LAYERS + _CONVOLUTIONS + _UTILITIES)})\b")
 _FRAMEWORK_SIGNS = ("torch", "keras", "import *", "nn.", "layers.")
 _LAYER_BY_NAME = re.compile(r"getattr\(\s*(?:[\w.]+\.)?(?:nn|layers)\s*,")
 _RECURRENT_NAME = re.compile(r"""(?i)["'](?:lstm|gru|rnn)|(?:nn|layers)\s*,[^)\n]{0,80}(?:rnn|cell|lstm|gru)""")
@@ -28,7 +29,8 @@ _FEEDS = frozenset(
 )
 
 _IMPORT = re.compile(
-    r"\n[ \t\f]*+(?:(?:try|else|except[^\n:]{0,80}):[ \t]*)?(?:from[ \t]*+(\.*+)[ \t]*+([\w.]*)[ \t\\\n]*)?"
+    r"\n[ \t\f]*+(?=[fite][rmlx])"  # only for speed: it rules most lines out at once
+    r"(?:(?:try|else|except[^\n:]{0,80}):[ \t]*)?(?:from[ \t]*+(\.*+)[ \t]*+([\w.]*)[ \t\\\n]*)?"
     r"import\b[ \t]*+(\((?:[\w\s,]++|#[^\n]*+)*+|(?:[\w.,* \t]++|\\\n)++)"
 )
 _COMMENT = re.compile(r"#[^\n]*")
@@ -45,13 +47,8 @@ _ATTRIBUTE = re.compile(r"\0(?<!\w\0)(?!\w)\.?(\w*)")
 _SEPARATORS = {code: " " for code in range(128) if not (chr(code).isalnum() or chr(code) in "_.")}
 
 
-class Import(NamedTuple):
-    """`from MODULE import NAME as ALIAS`, where `level` counts the dots. `name` is empty for `import MODULE`."""
-
-    level: int
-    module: str
-    name: str
-    alias: str
+# The dots, module, name and alias in `from ..MODULE import NAME as ALIAS`. The name is empty for `import MODULE`.
+Import = tuple[int, str, str, str]
 
 
 class Part(IntEnum):
@@ -73,35 +70,39 @@ class Heat(NamedTuple):
 
 def imports_in(text: str) -> list[Import]:
     found = []
-    for dots, module, names in (match.groups() for match in _IMPORT.finditer("\n" + text.replace(";", "\n"))):
-        for item in _COMMENT.sub("", names).replace("\\", " ").lstrip("(").split(","):
+    text = "\n" + text.replace(";", "\n")
+    last = text.rfind("import")
+    for match in _IMPORT.finditer(text) if last >= 0 else ():
+        dots, module, names = match.groups()
+        for item in (_COMMENT.sub("", names) if "#" in names else names).replace("\\", " ").lstrip("(").split(","):
             if words := item.split():
                 name, alias = words[0], words[-1]
-                if dots is None:
-                    found.append(Import(0, name, "", alias.rpartition(".")[2]))
-                else:
-                    found.append(Import(len(dots), module, name, alias))
+                found.append(
+                    (0, name, "", alias.rpartition(".")[2]) if dots is None else (len(dots), module, name, alias)
+                )
+        if match.end() > last:  # most of a file follows its last import
+            break
     return list(dict.fromkeys(found))
 
 
 def may_have_seed(text: str) -> bool:
     """A quick test that passes every file that mentions a seed as an attribute, as in `nn.LSTM`."""
-    if "shapecheck" in text or any(f".{name}" in text for name in _UTILITIES):
+    names = {found[1:] for found in _SEED_ATTRIBUTE.findall(text)}
+    if "shapecheck" in text or not names.isdisjoint(_UTILITIES):
         return True
-    return any(sign in text for sign in _FRAMEWORK_SIGNS) and (
-        any(stem in text for stem in _LAYER_STEMS) or _builds_by_name(text)
-    )
+    return bool(names or _builds_by_name(text)) and any(sign in text for sign in _FRAMEWORK_SIGNS)
 
 
 class Mentions:
     """The top-level statements of one file, each with the words in it."""
 
     def __init__(self, text: str) -> None:
-        self._seeds = {f".{name}" for name in SEEDS if name not in _OURS or "shapecheck" in text}
+        self._uses_ours = "shapecheck" in text
         self._builds_by_name = _builds_by_name(text)
+        blocks = {code: _words(code) for code in _blocks(text)}
+        self._feeds = any(not _FEEDS.isdisjoint(words) for words in blocks.values())
         # Joined again, since the sets of a large project would take hundreds of megabytes.
-        self._cold = {code: " ".join(_words(code)) for code in _blocks(text)}
-        self._feeds = any(not _FEEDS.isdisjoint(words.split()) for words in self._cold.values())
+        self._cold = {code: " ".join(words) for code, words in blocks.items()}
         self._names: set[str] = set()
         self._starts: set[str] = set()
         self._part = Part.NOTHING
@@ -111,9 +112,9 @@ class Mentions:
 
         It may only grow from one call to the next.
         """
-        hot = self._seeds | self._names | {name for name in imported if "." not in name}
-        seeds = self._seeds | {name[1:] for name in imported if name[0] == "."}
-        hot |= seeds
+        seeds = {name[1:] for name in imported if name[0] == "."} | _SEED_WORDS
+        seeds.update(f".{name}" for name in _OURS if self._uses_ours)
+        hot = seeds | self._names | {name for name in imported if "." not in name}
         modules = {name[:-1] for name in imported if name.endswith(".")}
         modules |= {f".{module}" for module in modules}
 
@@ -134,7 +135,7 @@ class Mentions:
             new = self._names - hot
             hot |= new
             heated = [code for code, words in self._cold.items() if new and not new.isdisjoint(words.split())]
-        return Heat(sorted(self._names), sorted(self._starts), self._part)
+        return Heat(sorted(self._names), sorted(self._starts), int(self._part))
 
     def _part_of(self, code: str, seeds: set[str], is_definition: bool) -> Part:
         is_model = "def forward(" in code or "def call(" in code
