@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from itertools import count
+from operator import attrgetter
 from typing import TYPE_CHECKING, TypeAlias, TypeGuard
 
 if TYPE_CHECKING:
@@ -14,6 +15,7 @@ MAX_DEGREE = 8
 MAX_MAGNITUDE = 2**63
 
 _serials = count()
+_serial = attrgetter("serial")
 
 
 class Symbol:
@@ -58,12 +60,12 @@ class Form:
         return _from_terms(terms)
 
     def __mul__(self, other: Size) -> Size:
-        if other == 1:
+        if type(other) is not Form and other == 1:
             return self
         terms: dict[Monomial, int] = {}
         for left, left_factor in self.terms.items():
             for right, right_factor in _terms(other).items():
-                monomial = tuple(sorted(left + right, key=lambda s: s.serial)) if left and right else left or right
+                monomial = tuple(sorted(left + right, key=_serial)) if left and right else left or right
                 if len(monomial) > MAX_DEGREE:
                     return symbol()
                 terms[monomial] = terms.get(monomial, 0) + left_factor * right_factor
@@ -104,12 +106,15 @@ def _terms(size: Size) -> dict[Monomial, int]:
 
 
 def _from_terms(terms: dict[Monomial, int]) -> Size:
-    terms = {monomial: factor for monomial, factor in terms.items() if factor}
-    if len(terms) > MAX_TERMS or max(map(abs, terms.values()), default=0) > MAX_MAGNITUDE:
+    kept = {}
+    for monomial, factor in terms.items():
+        if abs(factor) > MAX_MAGNITUDE:
+            return symbol()
+        if factor:
+            kept[monomial] = factor
+    if len(kept) > MAX_TERMS:
         return symbol()
-    if not terms or (len(terms) == 1 and () in terms):
-        return terms.get((), 0)
-    return Form(terms)
+    return Form(kept) if len(kept) > (() in kept) else kept.get((), 0)
 
 
 def symbol(
@@ -183,6 +188,8 @@ def resolve(size: Size) -> Size:
 def _with_values(size: Form) -> Size:
     if lone := lone_symbol(size):
         return Form(size.terms) if lone.value is None else resolve(lone.value)
+    if all(each.value is None for monomial in size.terms for each in monomial):
+        return Form(size.terms)  # a copy, since a form that held itself would wait for the collector
     total: Size = 0
     for monomial, factor in size.terms.items():
         term: Size = factor
@@ -194,8 +201,8 @@ def _with_values(size: Form) -> Size:
 
 def number(value: object) -> int | None:
     """The integer that `value` is known to be."""
-    if isinstance(value, Form):
-        value = resolve(value)
+    if type(value) is Form:
+        value = resolve(value) if value._resolved is None else value._resolved
     return value if type(value) is int else None
 
 

@@ -107,8 +107,12 @@ class Tensor:
 
 
 def join_trails(trails: Iterable[Trail | None]) -> Trail | None:
-    distinct = {id(trail): trail for trail in trails if trail is not None}
-    return Trail(None, tuple(distinct.values())) if len(distinct) > 1 else next(iter(distinct.values()), None)
+    distinct = {}
+    last = None
+    for trail in trails:
+        if trail is not None:
+            last = distinct[id(trail)] = trail
+    return Trail(None, tuple(distinct.values())) if len(distinct) > 1 else last
 
 
 def upstream(trail: Trail | None) -> Iterator[Fact]:

@@ -112,9 +112,9 @@ def _extend_trails(result: Value, args: Sequence[Value], kwargs: Mapping[str, Va
     for argument in (*args, *kwargs.values()):
         if argument is result:
             return
-        parts = (
-            argument.known if type(argument) is Items else argument if type(argument) in (tuple, list) else (argument,)
-        )
-        trails += [part.trail for part in parts if type(part) in (Tensor, Unknown) and part.trail is not None]
-    if trails and (result.trail is None or any(result.trail is trail for trail in trails)):
+        kind = type(argument)
+        for part in argument.known if kind is Items else argument if kind is tuple or kind is list else (argument,):
+            if (type(part) is Tensor or type(part) is Unknown) and part.trail is not None:
+                trails.append(part.trail)
+    if trails and (result.trail is None or id(result.trail) in map(id, trails)):
         result.trail = join_trails(trails)

@@ -19,6 +19,11 @@ def analyse_entry(project: Project, entry: Entry, options: Options) -> interpret
         return interpreter.analyse(project, entry.path, frozenset(entry.starts), options)
 
 
+# CPython keeps frames in blocks of 16 KB, and maps and unmaps one each time that a recursion crosses its edge. A frame
+# of over half a megabyte gets a block of a whole one, and the interpreter runs in the rest.
+analyse_entry.__code__ = analyse_entry.__code__.replace(co_stacksize=2**16)
+
+
 def problems_of(project: Project) -> list[Finding]:
     """What the last analysis needed and could not read."""
     return [problem for path in sorted(project.files_parsed) for problem in project.syntax(path).problems]

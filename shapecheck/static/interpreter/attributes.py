@@ -1,6 +1,7 @@
 """Reading an attribute of any value."""
 
 import math
+from functools import lru_cache
 
 from shapecheck.core.location import Site
 from shapecheck.core.sizes import Form
@@ -48,13 +49,16 @@ _VALUES |= {
 }
 
 
+@lru_cache(maxsize=8192)
+def library_member(owner: str, name: str) -> Value:
+    found = Library("object.__init__") if name == "__init__" else library_named(f"{owner}.{name}")
+    return _VALUES.get(found.name, found)
+
+
 def get_attribute(machine: Machine, owner: Value, name: str, site: Site) -> Value:
     kind = type(owner)
     if kind is Library:
-        found = library_named(f"{owner.name}.{name}")
-        if name == "__init__":
-            return Library("object.__init__")
-        return _VALUES.get(found.name, found)
+        return library_member(owner.name, name)
     if kind is Instance:
         return _of_instance(machine, owner, name, site)
     if kind is Tensor:

@@ -93,12 +93,13 @@ class Machine(Host):
 
     def execute(self, statements: Sequence[cst.CSTNode]) -> None:
         frame = self.frame
-        for statement in statements:
-            handler = HANDLERS.get(type(statement))
-            if handler:
-                handler(self, statement)
-                if frame.exit:
-                    return
+        for line in statements:
+            for statement in line.body if type(line) is cst.SimpleStatementLine else (line,):
+                handler = HANDLERS.get(type(statement))
+                if handler:
+                    handler(self, statement)
+                    if frame.exit:
+                        return
 
     def unknown(self, why: str, node: cst.CSTNode) -> Unknown:
         return Unknown(why, NodeSite(self.frame.chunk, node))

@@ -19,9 +19,9 @@ from shapecheck.static.interpreter.objects import Class, Frame, Function, Instan
 from shapecheck.static.syntax import NodeSite
 
 # A method without a caller is worth running only if it builds a model, feeds one or cuts windows.
-_WORTH_RUNNING = re.compile(
-    r"\.fit\(|\.backward\(|(LSTM|GRU|RNN|Conv1D|[hH]eadAttention|coderLayer|nn\.Transformer)\(|unfold\(|window_view\(|make_windows\(|@.*checked"
-)
+_WORTH_RUNNING = """.fit( .backward( LSTM( GRU( RNN( Conv1D( headAttention( HeadAttention( coderLayer( nn.Transformer(
+    unfold( window_view( make_windows(""".split()  # noqa: SIM905
+_DECLARED = re.compile("@.*checked")
 
 
 def run_uncalled(machine: Machine, module: Module, starts: frozenset[str]) -> None:
@@ -66,13 +66,15 @@ def _methods(of: Class) -> list[tuple[Function, str]]:
     return [(f, f.chunk.text_of(f.node)) for f in functions if isinstance(f.node, cst.FunctionDef)]
 
 
+def _is_worth_running(text: str) -> bool:
+    return any(call in text for call in _WORTH_RUNNING) or bool(_DECLARED.search(text))
+
+
 def _run_class(machine: Machine, of: Class) -> None:
     completed(machine, of)
     is_model = forward_of(of)
-    waiting = [
-        method for method, text in _methods(of) if method.node not in machine.called and _WORTH_RUNNING.search(text)
-    ]
-    if of.was_run or not (is_model or waiting):
+    waiting = (method.node not in machine.called and _is_worth_running(text) for method, text in _methods(of))
+    if of.was_run or not (is_model or any(waiting)):
         return
     instance = instantiate(machine, of, (), {}, None)
     site = machine.site(of.node or machine.frame.chunk.module)
@@ -81,8 +83,8 @@ def _run_class(machine: Machine, of: Class) -> None:
     if is_model and not of.was_run:
         _run_model(machine, instance)
     for method, text in reversed(_methods(of)):
-        unfed = any(f"self.{name}" in text for name, value in instance.names.items() if _is_unfed(value))
-        if method.node not in machine.called and (unfed or _WORTH_RUNNING.search(text)):
+        unfed = (f"self.{name}" in text and _is_unfed(value) for name, value in instance.names.items())
+        if method.node not in machine.called and (_is_worth_running(text) or any(unfed)):
             machine.entry = site if is_model and ".backward(" not in text else None
             receiver = {"plain": (instance,), "classmethod": (of,)}.get(method.kind, ())
             call_function(machine, method, receiver, {}, None)

@@ -10,11 +10,6 @@ from shapecheck.static.interpreter.machine import MISSING, Machine, handles
 from shapecheck.static.interpreter.subscripts import subscript_key
 
 
-@handles(cst.SimpleStatementLine)
-def run_line(machine: Machine, node: cst.SimpleStatementLine) -> None:
-    machine.execute(node.body)
-
-
 @handles(cst.Expr)
 def run_expression(machine: Machine, node: cst.Expr) -> None:
     machine.evaluate(node.value)
