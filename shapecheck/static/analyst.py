@@ -2,7 +2,6 @@
 
 import gc
 
-from shapecheck.core.findings import Finding
 from shapecheck.core.judgement import Options
 from shapecheck.static import interpreter
 from shapecheck.static.edits import with_fix
@@ -14,7 +13,7 @@ from shapecheck.static.workspace import Answer, Failure, fingerprint
 
 def analyse_entry(project: Project, entry: Entry, options: Options) -> interpreter.Analysis:
     """Entries share parsed trees, and nothing else."""
-    project.begin_analysis()
+    project.begin_analysis(entry.path)
     with deep_stack():
         return interpreter.analyse(project, entry.path, frozenset(entry.starts), options)
 
@@ -22,11 +21,6 @@ def analyse_entry(project: Project, entry: Entry, options: Options) -> interpret
 # CPython keeps frames in blocks of 16 KB, and maps and unmaps one each time that a recursion crosses its edge. A frame
 # of over half a megabyte gets a block of a whole one, and the interpreter runs in the rest.
 analyse_entry.__code__ = analyse_entry.__code__.replace(co_stacksize=2**16)
-
-
-def problems_of(project: Project) -> list[Finding]:
-    """What the last analysis needed and could not read."""
-    return [problem for path in sorted(project.files_parsed) for problem in project.syntax(path).problems]
 
 
 class Analyst:
@@ -51,6 +45,6 @@ class Analyst:
 
     def _answer(self, project: Project, entry: Entry) -> Answer:
         judgement = analyse_entry(project, entry, self._options).judgement
-        judgement = judgement._replace(findings=(*map(with_fix, judgement.findings), *problems_of(project)))
+        judgement = judgement._replace(findings=(*map(with_fix, judgement.findings), *dict.fromkeys(project.problems)))
         files, lookups = sorted(project.files_used), sorted(project.lookups_used)
         return Answer(fingerprint(project, entry, files, lookups), files, lookups, judgement)

@@ -1,18 +1,21 @@
 """Keeps from libcst the code that would crash or stall it.
 
-Python's own parser goes first, because it refuses cleanly. Its tree then shows what is too deep or too large.
+Where the text leaves any doubt, Python's own parser goes first, and its tree shows what is too deep or too large.
 """
 
 import ast
 import re
+import symtable
 import sys
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import accumulate
 
 from shapecheck.sources import SourceError
+from shapecheck.static.excerpts import is_docstring
 from shapecheck.static.magics import UNKNOWN_VALUE
+from shapecheck.static.outline import Piece
 
 MAX_CHARACTERS = 2_000_000
 MAX_LINES = 50_000
@@ -23,6 +26,8 @@ MAX_LITERAL_CHARACTERS = 10_000  # a longer list, tuple, set or dict is taken as
 MAX_STRING_CHARACTERS = 2_000  # adjacent strings nest in libcst's tree, though not in Python's
 
 _RECURSION_LIMIT = 20 * MAX_DEPTH
+_MAX_INDENTS = 100  # Python's own limit
+_NESTING = re.compile(r"[^\w\s,)#\\]|\b(?:not|or|and|if|for|await|yield)\b")  # each level takes one of these
 _LITERALS = {
     **dict.fromkeys((ast.List, ast.Tuple, ast.Set, ast.Dict), MAX_LITERAL_CHARACTERS),
     **dict.fromkeys((ast.Constant, ast.JoinedStr), MAX_STRING_CHARACTERS),
@@ -49,8 +54,8 @@ def check_size(texts: list[str]) -> None:
         raise SourceError(f"its code is longer than the limit of {MAX_LINES:,} lines")
 
 
-def check_piece(lines: list[str]) -> None:
-    if sum(len(line) - line.count(" ") for line in lines) > MAX_PIECE_CHARACTERS:
+def check_piece(text: str) -> None:
+    if len(text) - text.count(" ") - text.count("\n") > MAX_PIECE_CHARACTERS:
         raise SourceError(
             f"a function or the top level is longer than the limit of {MAX_PIECE_CHARACTERS:,} characters"
         )
@@ -63,8 +68,28 @@ def check_brackets(text: str) -> None:
         raise SourceError(f"its brackets are nested more than {MAX_BRACKETS} deep, which is the limit")
 
 
-def parse(text: str) -> ast.Module:
-    """Raises `SyntaxError` where the text may yet be IPython or a newer Python, else `SourceError`."""
+def accepts(text: str) -> bool:
+    """Whether Python does. Its table of symbols runs the parser, and spares making objects of the tree."""
+    with warnings.catch_warnings(action="ignore"), suppress(SyntaxError, ValueError, RecursionError, MemoryError):
+        return bool(symtable.symtable(text, "", "exec"))
+    return False
+
+
+def is_tame(piece: Piece, statements: list[range]) -> bool:
+    """Whether the text alone shows that no statement is too deep, and no literal too large."""
+    _, lines, code = piece
+    room = MAX_DEPTH - _MAX_INDENTS - "".join(code).count("elif")
+    offsets = [0, *accumulate(map(len, lines))]
+    for rows in statements:
+        size = offsets[rows.stop] - offsets[rows.start]
+        if size > room and not is_docstring(code, rows):
+            signs = len(_NESTING.findall(" ".join(code[rows.start : rows.stop])))
+            if size > MAX_STRING_CHARACTERS or signs > room:
+                return False
+    return True
+
+
+def _parse(text: str) -> ast.Module:
     try:
         with warnings.catch_warnings(action="ignore"), deep_stack():
             return ast.parse(text)
@@ -74,18 +99,19 @@ def parse(text: str) -> ast.Module:
         raise SourceError(f"it is not Python source ({error})") from error
 
 
-def blocks_of(statement: ast.AST) -> list[list[ast.stmt]]:
+def _blocks_of(statement: ast.AST) -> list[list[ast.stmt]]:
     """The blocks of a compound statement, in the order they are written."""
     if isinstance(statement, ast.Match):
         return [case.body for case in statement.cases]
     return [block for name in _BLOCKS if (block := getattr(statement, name, None))]
 
 
-def tame(tree: ast.Module, lines: list[str]) -> None:
-    """Blank the huge literals in `lines`, moving nothing else. Raises `SourceError` for code past a limit."""
-    for number, line in enumerate(lines[:-1]):
-        if line[-1:] == "\\" and not lines[number + 1].strip():  # continued by nothing, which libcst rejects
-            lines[number] = line[:-1] + " "
+def tamed(lines: list[str]) -> list[str]:
+    """With the huge literals blanked, and nothing else moved.
+
+    Raises `SyntaxError` where the text may yet be IPython or a newer Python, and `SourceError` for code past a limit.
+    """
+    tree, lines = _parse("\n".join(lines)), list(lines)
     offsets = [0, *accumulate(map(len, lines))]
     literals: list[ast.expr] = []
     pending = [(tree.body, 1)]
@@ -95,7 +121,7 @@ def tame(tree: ast.Module, lines: list[str]) -> None:
         for statement in block:
             first, last = statement.lineno, statement.end_lineno or 0
             if hasattr(statement, "body"):
-                pending += [(inner, depth + 1) for inner in blocks_of(statement)]
+                pending += [(inner, depth + 1) for inner in _blocks_of(statement)]
                 last = statement.body[0].lineno
                 if decorators := getattr(statement, "decorator_list", None):
                     first = decorators[0].lineno
@@ -104,6 +130,7 @@ def tame(tree: ast.Module, lines: list[str]) -> None:
                 literals += _inspect(statement, depth, offsets)
     for literal in sorted(literals, key=lambda node: (node.lineno, node.col_offset), reverse=True):
         _blank(literal, lines)
+    return lines
 
 
 def _inspect(statement: ast.stmt, depth: int, offsets: list[int]) -> list[ast.expr]:

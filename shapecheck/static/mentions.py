@@ -9,6 +9,8 @@ from collections.abc import Callable, Collection, Iterator
 from enum import IntEnum
 from typing import NamedTuple
 
+from shapecheck.static.lexing import NOT_CODE
+
 _LAYERS = """LSTM GRU RNN SimpleRNN CuDNNLSTM CuDNNGRU LSTMCell GRUCell RNNCell SimpleRNNCell Bidirectional ConvLSTM1D
     ConvLSTM2D MultiheadAttention MultiHeadAttention scaled_dot_product_attention Transformer TransformerEncoder
     TransformerDecoder TransformerEncoderLayer TransformerDecoderLayer pack_padded_sequence pad_packed_sequence
@@ -34,11 +36,6 @@ _IMPORT = re.compile(
     r"import\b[ \t]*+(\((?:[\w\s,]++|#[^\n]*+)*+|(?:[\w.,* \t]++|\\\n)++)"
 )
 _COMMENT = re.compile(r"#[^\n]*")
-_NOT_CODE = re.compile(
-    r"""#[^\n]*+|"(?:""(?:[^"\\]++|\\.|"(?!""))*+(?:\"\"\")?|(?:[^"\\\n]++|\\.)*+"?)"""
-    r"""|'(?:''(?:[^'\\]++|\\.|'(?!''))*+(?:''')?|(?:[^'\\\n]++|\\.)*+'?)""",
-    re.DOTALL,
-)
 _TYPE_TEST = re.compile(r"isinstance\([\w.\[\]]++,[\w\s.,|(]*+")
 _BLOCK_START = re.compile(r"\n(?=[^\s)\]}\d,-])")
 _DEFINITION = re.compile(r"^([ \t\f]*+)(?:class|def|async[ \t]+def)[ \t]+(\w+)", re.MULTILINE)
@@ -181,7 +178,7 @@ def _assigned(code: str, is_hot: Callable[[str, set[str]], bool]) -> Iterator[st
 
 def _blocks(text: str) -> Iterator[str]:
     """The top-level statements, without comments, strings, imports or tests of type, none of which builds anything."""
-    code = _TYPE_TEST.sub("", _IMPORT.sub("", "\n" + _NOT_CODE.sub("", text)))
+    code = _TYPE_TEST.sub("", _IMPORT.sub("", "\n" + NOT_CODE.sub("", text)))
     decorators = []
     for block in _BLOCK_START.split(code):
         if block.startswith("@"):

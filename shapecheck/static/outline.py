@@ -1,100 +1,86 @@
 """Cuts a file into a skeleton and its functions, so that libcst, which is slow, parses only what is run."""
 
-import ast
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from functools import cache
 from typing import NamedTuple
 
-from shapecheck.static.guard import blocks_of
+from shapecheck.static.lexing import masked
 
-Excerpt = list[tuple[int, str]]  # lines to parse, each with its number in the file
+STUB = "_stub_"  # with a number, the body that stands for one of the functions
+
+_HEADER = re.compile(r"\n(?<!\\\n)([ \t]*+)(?:async[ \t\\\n]++)?def[ \t\\\n]++([^\s\\(]+)")
+_BEFORE_FORM_FEED = re.compile(r"\n[ \t\f]*\f")  # Python counts the margin from there
 
 
-class Definition(NamedTuple):
-    """The lines of a class or function, decorators included."""
+class Piece(NamedTuple):
+    """Lines to parse, each with its number in the file and its `masked` code."""
 
-    lines: range
-    docstring: range
+    numbers: Sequence[int]
+    lines: list[str]
+    code: list[str]
+
+
+class _Function(NamedTuple):
+    first: int  # the row of its `def`
+    code: str
 
 
 class Outline:
-    """`skeleton` has a stub for each outermost function. `definitions` lists them and the classes, in order."""
+    """`skeleton` has a stub for each outermost function. Where brackets do not pair up, the rest is left uncut."""
 
-    def __init__(self, tree: ast.Module, lines: list[str]) -> None:
-        self.skeleton: Excerpt = []
-        self.definitions: list[Definition] = []
+    def __init__(self, lines: list[str]) -> None:
         self._lines = lines
-        self._next = 1  # the first line that is neither kept nor left out yet
-        self._block(tree.body)
+        self._functions: list[_Function] = []
+        numbers: list[int] = []
+        self.skeleton = Piece(numbers, [], [])
+        code = "\n" + masked("\n".join(lines))
+        code = _BEFORE_FORM_FEED.sub("\n", code) if "\f" in code else code
+        row = place = 0  # of the next line, which begins at its line feed
+        while place < len(code):
+            header = _HEADER.search(code, place)
+            end = header and _end_of(header)
+            kept = code[place : header.start() if header and end else None].split("\n")[1:]
+            numbers += range(row + 1, row + 1 + len(kept))
+            self.skeleton.lines.extend(lines[row : row + len(kept)])
+            self.skeleton.code.extend(kept)
+            if not header or not end:
+                return
+            row += len(kept)
+            stub = f"{header[1]}def {header[2]}():{STUB}{len(self._functions)}"
+            numbers.append(row + 1)
+            self.skeleton.lines.append(stub)
+            self.skeleton.code.append(stub)
+            self._functions.append(_Function(row, code[header.start() + 1 : end]))
+            row, place = row + code.count("\n", header.start(), end), end
 
-    def function(self, definition: Definition) -> Excerpt:
-        """One function without its docstring and, where that is sure to be safe, its comment lines."""
-        excerpt = [
-            (number, self._lines[number - 1]) for number in definition.lines if number not in definition.docstring
-        ]
-        if any('"""' in line or "'''" in line or line.endswith("\\") for _, line in excerpt):
-            return excerpt
-        return [(number, line) for number, line in excerpt if _is_code(line)]
+    def code_of(self, number: int) -> str:
+        return self._functions[number].code
 
-    def _block(self, block: list[ast.stmt]) -> None:
-        for statement in block:
-            last = statement.end_lineno or 0
-            if isinstance(statement, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
-                first = self._first_line(statement)
-                self._keep_code_before(first)
-                docstring = self._docstring(statement.body) or range(0)
-                self.definitions.append(Definition(range(first, last + 1), docstring))
-                if isinstance(statement, ast.ClassDef):
-                    self._compound(statement)
-                else:
-                    self._stub(statement)
-            elif hasattr(statement, "body") or isinstance(statement, ast.Match):
-                self._compound(statement)
-            elif statement is block[0] and (text := self._docstring(block)):
-                self._keep_code_before(text.start)
-                self._next = text.stop
-            else:
-                self._keep_code_before(statement.lineno)
-                self._keep_through(last)
-
-    def _compound(self, statement: ast.stmt) -> None:
-        for block in blocks_of(statement):
-            self._block(block)
-
-    def _stub(self, function: ast.FunctionDef | ast.AsyncFunctionDef) -> None:
-        self._keep_through(function.lineno - 1)
-        line = self._lines[function.lineno - 1]
-        keyword = "def" if isinstance(function, ast.FunctionDef) else "async def"
-        self.skeleton.append((function.lineno, f"{line[: function.col_offset]}{keyword} {function.name}():..."))
-        self._next = (function.end_lineno or 0) + 1
-
-    def _first_line(self, statement: ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef) -> int:
-        if not statement.decorator_list:
-            return statement.lineno
-        first = statement.decorator_list[0].lineno
-        while first > 1 and not self._lines[first - 1].lstrip().startswith("@"):
-            first -= 1
-        return first
-
-    def _docstring(self, block: list[ast.stmt]) -> range | None:
-        """The lines of a leading string that has them to itself, and is not all there is."""
-        first = block[0]
-        if len(block) > 1 and isinstance(first, ast.Expr) and isinstance(first.value, ast.Constant):
-            last = first.end_lineno or 0
-            starts_line = not self._lines[first.lineno - 1][: first.col_offset].strip()
-            if starts_line and block[1].lineno > last and not self._lines[last - 1].endswith("\\"):
-                return range(first.lineno, last + 1)
-        return None
-
-    def _keep_code_before(self, stop: int) -> None:
-        """Between statements there are headers such as `else:`, and comments."""
-        between = [(number, self._lines[number - 1]) for number in range(self._next, stop)]
-        has_strings = any(_is_code(line) and ('"""' in line or "'''" in line or "\\" in line) for _, line in between)
-        self.skeleton += between if has_strings else [pair for pair in between if _is_code(pair[1])]
-        self._next = max(self._next, stop)
-
-    def _keep_through(self, last: int) -> None:
-        self.skeleton += [(number, self._lines[number - 1]) for number in range(self._next, last + 1)]
-        self._next = max(self._next, last + 1)
+    def function(self, number: int) -> Piece:
+        """Without its decorators. A method is put under an `if`, so that it keeps its margin."""
+        first, text = self._functions[number]
+        code = text.split("\n")
+        numbers, lines = range(first + 1, first + 1 + len(code)), self._lines[first : first + len(code)]
+        if text[0] in " \t":
+            return Piece([first + 1, *numbers], ["if 1:", *lines], ["if 1:", *code])
+        return Piece(numbers, lines, code)
 
 
-def _is_code(line: str) -> bool:
-    return line.lstrip()[:1] not in ("", "#")
+def _end_of(header: re.Match[str]) -> int | None:
+    """Where the next line begins that is outside brackets and no further in than the `def`."""
+    code, start, depth = header.string, header.end(), 0
+    for line in _lines_within(len(header[1])).finditer(code, start):
+        depth += code.count("(", start, line.start()) - code.count(")", start, line.start())
+        start = line.start()
+        if not depth:
+            return start
+    return len(code) if depth + code.count("(", start) == code.count(")", start) else None
+
+
+@cache
+def _lines_within(margin: int) -> re.Pattern[str]:
+    """Margins are compared by length, since Python refuses code whose meaning would depend on the width of a tab."""
+    return re.compile(rf"\n(?<!\\\n)[ \t]{{0,{margin}}}+[^\s#]")

@@ -14,6 +14,7 @@ from shapecheck.static.cache import digest
 from shapecheck.static.discovery import scan
 
 if TYPE_CHECKING:
+    from shapecheck.core.findings import Finding
     from shapecheck.static.syntax import Syntax
 
 Lookup = tuple[str, str, int]  # the importer's folder, the module, and the number of leading dots
@@ -34,11 +35,12 @@ class Project:
     def __init__(self, root: str, overrides: Mapping[str, bytes] | None = None) -> None:
         self.root = root
         self.files_used: set[str] = set()
-        self.files_parsed: set[str] = set()
+        self.problems: list[Finding] = []  # what the analysis needed and could not read
         self.lookups_used: set[Lookup] = set()
         self._overrides = overrides or {}
         self._digests: dict[str, str] = {}
-        self._syntaxes: dict[str, Syntax] = {}
+        self._syntaxes: dict[tuple[str, bool], Syntax] = {}
+        self._doubted: str | None = None
         self._answers: dict[Lookup, str | None] = {}
         self._listings: dict[str, frozenset[str]] = {}
         self._bases: dict[str, list[str]] = {}
@@ -61,9 +63,10 @@ class Project:
         from shapecheck.static.syntax import Syntax
 
         self.files_used.add(path)
-        self.files_parsed.add(path)
-        syntax = self._syntaxes.pop(path) if path in self._syntaxes else Syntax(path, self.read)
-        self._syntaxes[path] = syntax
+        key = path, path == self._doubted
+        syntax = self._syntaxes.pop(key) if key in self._syntaxes else Syntax(path, self.read, key[1])
+        self._syntaxes[key] = syntax
+        self.problems += syntax.problems
         return syntax
 
     def may_define(self, path: str, name: str) -> bool:
@@ -74,13 +77,19 @@ class Project:
             return b"import *" in data or not name.isascii() or name.encode() in data
         return False
 
-    def begin_analysis(self) -> None:
-        """Forget what the last analysis used, and the trees that have not been needed for longest."""
+    def begin_analysis(self, entry: str) -> None:
+        """Forget what the last analysis used, and the trees that have not been needed for longest.
+
+        An entry is refused for a fault anywhere in it. What it imports is read only as far as it is needed.
+        """
+        from shapecheck.static.syntax import is_plain_python
+
+        self._doubted = None if is_plain_python(entry, self.read) else entry
         self.files_used = set()
-        self.files_parsed = set()
+        self.problems = []
         self.lookups_used = set()
-        for path in list(self._syntaxes)[:-_KEPT_FILES]:
-            del self._syntaxes[path]
+        for key in list(self._syntaxes)[:-_KEPT_FILES]:
+            del self._syntaxes[key]
 
     def forget_trees(self) -> None:
         self._syntaxes.clear()

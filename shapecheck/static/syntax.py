@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import ast
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import NamedTuple
 
@@ -11,34 +11,44 @@ import libcst as cst
 
 from shapecheck.core.findings import Finding
 from shapecheck.core.location import Location
-from shapecheck.sources import SourceError, Unit, read_bytes, read_units
+from shapecheck.sources import SourceError, Unit, is_notebook, read_bytes, read_units
 from shapecheck.static import guard, magics, parser
-from shapecheck.static.outline import Definition, Excerpt, Outline
-from shapecheck.static.pool import succeeds_in_child
+from shapecheck.static.excerpts import Excerpt
+from shapecheck.static.lexing import masked, statements_in
+from shapecheck.static.outline import STUB, Outline, Piece
 from shapecheck.static.positions import Positions
+from shapecheck.static.vetting import vetted
 from shapecheck_rules.unchecked_file import unchecked
-
-_TRIAL_SECONDS = 10
 
 
 class Syntax:
-    """One file: its top-level code in `chunks`, one for each cell, and in `problems` what could not be parsed."""
+    """One file: its top-level code in `chunks`, one for each cell, and in `problems` what could not be parsed.
 
-    def __init__(self, path: str, read: Callable[[str], bytes] = read_bytes) -> None:
-        self.path = path
+    Unless it is `doubted`, a fault inside a function goes unnoticed until that function is needed.
+    """
+
+    def __init__(self, path: str, read: Callable[[str], bytes] = read_bytes, doubted: bool = False) -> None:
         self.chunks: list[Chunk] = []
         self.problems: list[Finding] = []
         try:
-            units = read_units(path, read(path))
-            guard.check_size([unit.text for unit in units])
+            units = _units(path, read)
         except SourceError as error:
             self.problems.append(unchecked(path, error))
             return
         for unit in units:
             try:
-                self.chunks.append(_top_level(Source(path, unit.cell, unit.text.split("\n"), self.problems), unit))
+                self.chunks.append(
+                    _top_level(Source(path, unit.cell, unit.text.split("\n")), doubted or "\t" in unit.text)
+                )
             except SourceError as error:
                 self.problems.append(unchecked(path, error, unit.cell))
+
+
+def is_plain_python(path: str, read: Callable[[str], bytes]) -> bool:
+    """Whether the file is a script that this Python accepts as it stands."""
+    with suppress(SourceError):
+        return not is_notebook(path) and guard.accepts(_units(path, read)[0].text)
+    return False
 
 
 class Source(NamedTuple):
@@ -47,76 +57,65 @@ class Source(NamedTuple):
     path: str
     cell: int | None
     lines: list[str]
-    problems: list[Finding]  # the file's
 
 
 class Chunk:
-    """One libcst parse. Given an `outline`, it is a skeleton whose functions are stubs."""
+    """One libcst parse: the skeleton of an `outline`, or one of its functions. Raises `SourceError`."""
 
-    def __init__(self, source: Source, excerpt: Excerpt, outline: Outline | None = None) -> None:
+    def __init__(self, source: Source, outline: Outline, excerpt: Excerpt) -> None:
         self.source = source
-        guard.check_piece([line for _, line in excerpt])
-        self._excerpt = [(number, _with_spaces(line)) for number, line in excerpt]
+        self.problem: Finding | None = None  # why the function that it stands in for could not be parsed
         self._outline = outline
-        self._functions: dict[cst.FunctionDef, tuple[Chunk, cst.FunctionDef]] = {}
+        self._excerpt = excerpt
+        self._functions: dict[int, tuple[Chunk, cst.FunctionDef]] = {}
+        guard.check_piece(excerpt.text)
         try:
-            self.module = parser.parse("".join([f"{line}\n" for _, line in self._excerpt]))
+            self.module = parser.parse(excerpt.text)
         except (cst.ParserSyntaxError, cst.CSTLogicError) as error:
-            row = min(getattr(error, "raw_line", 1), len(excerpt))
-            raise SourceError("libcst cannot parse it, though Python can", max(excerpt[row - 1][0], 1)) from error
+            line = excerpt.line_number(getattr(error, "raw_line", 1))
+            raise SourceError("libcst cannot parse it, though Python can", line) from error
         self.body: Sequence[cst.BaseStatement] = self.module.body
 
     def locate(self, node: cst.CSTNode) -> Location:
-        start, end = self._positions.span(node)
-        return Location(self.source.path, *self._original(*start), self.source.cell, *self._original(*end))
+        path, cell, lines = self.source
+        start, end = (self._excerpt.place(*position, lines) for position in self._positions.span(node))
+        return Location(path, *start, cell, *end)
 
     def definition(self, node: cst.FunctionDef) -> tuple[Chunk, cst.FunctionDef]:
         """The whole of a function, and the chunk that its nodes belong to."""
-        if self._outline is None:
+        number = _stub_number(node)
+        if number is None:
             return self, node
-        if node not in self._functions:
-            self._functions[node] = self._parse_function(self._outline, node)
-        return self._functions[node]
+        if number not in self._functions:
+            self._functions[number] = self._parse_function(self._outline.function(number), node.name.value)
+        return self._functions[number]
 
     def has_text(self, text: str) -> bool:
-        return any(text in line for _, line in self._excerpt)
+        return text in self._excerpt.text
 
-    def text_of(self, node: cst.FunctionDef | cst.ClassDef) -> str:
-        """The text of a function or class, without parsing it."""
-        if self._outline is None:
-            with guard.deep_stack():
-                return self.module.code_for_node(node)
-        lines = self._definitions[node].lines
-        return "\n".join(self.source.lines[lines.start - 1 : lines.stop - 1])
+    def code_of(self, node: cst.FunctionDef) -> str:
+        """The `masked` code of a function, without parsing it."""
+        number = _stub_number(node)
+        if number is not None:
+            return self._outline.code_of(number)
+        with guard.deep_stack():
+            return masked(self.module.code_for_node(node))
 
     @cached_property
     def _positions(self) -> Positions:
         with guard.deep_stack():
             return Positions(self.module)
 
-    @cached_property
-    def _definitions(self) -> dict[cst.CSTNode, Definition]:
-        assert self._outline is not None
-        return dict(zip(_definitions_in(self.body), self._outline.definitions, strict=True))
-
-    def _original(self, row: int, offset: int) -> tuple[int, int]:
-        number, parsed = self._excerpt[min(row, len(self._excerpt)) - 1]
-        written = self.source.lines[number - 1]
-        # Tabs and magics are rewritten only at the start of a line, and stubs only at its end.
-        if self._outline and parsed.endswith("():..."):
-            return number, max(offset + _margin(written) - _margin(parsed), 0) + 1
-        return number, max(offset + len(written) - len(parsed), 0) + 1
-
-    def _parse_function(self, outline: Outline, stub: cst.FunctionDef) -> tuple[Chunk, cst.FunctionDef]:
-        excerpt = outline.function(self._definitions[stub])
-        first, header = excerpt[0]
+    def _parse_function(self, piece: Piece, name: str) -> tuple[Chunk, cst.FunctionDef]:
         try:
-            chunk = Chunk(self.source, [(first, "if 1:"), *excerpt] if _with_spaces(header)[0] == " " else excerpt)
+            chunk = _parse(self.source, self._outline, piece)
         except SourceError as error:
-            error.line = max(error.line, first)
-            self.source.problems.append(unchecked(self.source.path, error, self.source.cell, stub.name.value))
-            chunk = Chunk(self.source, [(first, f"def {stub.name.value}(*_, **__): return {magics.UNKNOWN_VALUE}")])
-        return chunk, cst.ensure_type(next(_definitions_in(chunk.body)), cst.FunctionDef)
+            stand_in = Piece(piece.numbers, [f"def {name}(*_, **__): return {magics.UNKNOWN_VALUE}"], [])
+            chunk = Chunk(self.source, self._outline, Excerpt(stand_in, None))
+            error.line = max(error.line, piece.numbers[0])
+            chunk.problem = unchecked(self.source.path, error, self.source.cell, name)
+        node = chunk.body[0]
+        return chunk, cst.ensure_type(node.body.body[0] if type(node) is cst.If else node, cst.FunctionDef)
 
 
 class NodeSite(NamedTuple):
@@ -134,64 +133,43 @@ def last_name(node: cst.BaseExpression) -> str:
     return node.value if isinstance(node, cst.Name) else ""
 
 
-def _top_level(source: Source, unit: Unit) -> Chunk:
+def _units(path: str, read: Callable[[str], bytes]) -> list[Unit]:
+    units = read_units(path, read(path))
+    guard.check_size([unit.text for unit in units])
+    return units
+
+
+def _top_level(source: Source, doubted: bool) -> Chunk:
+    if not doubted and source.cell is None:
+        outline = Outline(source.lines)
+        if chunk := _parse_plain(source, outline, outline.skeleton):
+            return chunk
+    outline = Outline(vetted(source.lines, source.cell is not None))
+    return Chunk(source, outline, Excerpt(outline.skeleton, statements_in(outline.skeleton.code)))
+
+
+def _parse(source: Source, outline: Outline, piece: Piece) -> Chunk:
+    if chunk := _parse_plain(source, outline, piece):
+        return chunk
     try:
-        return _skeleton(source, guard.parse(unit.text), list(source.lines))
-    except SyntaxError:
-        lines = magics.to_python(unit.text)
-    if unit.cell is not None:
-        lines = magics.dedent_cell(lines)
-    try:
-        return _skeleton(source, guard.parse("\n".join(lines)), lines)
-    except SyntaxError as error:
-        # libcst knows newer syntax than this Python does, but may crash on what the guard has not seen.
-        guard.check_brackets(unit.text)
-        excerpt = list(enumerate(lines, 1))
-        if not isinstance(error, IndentationError) and succeeds_in_child(_try, (source, excerpt), _TRIAL_SECONDS):
-            return Chunk(source, excerpt)
-        raise _explain(error, len(lines)) from error
+        lines = vetted(piece.lines)
+    except SourceError as error:
+        error.line = piece.numbers[error.line - 1]
+        raise
+    code = masked("\n".join(lines)).split("\n")
+    return Chunk(source, outline, Excerpt(Piece(piece.numbers, lines, code), statements_in(code)))
 
 
-def _skeleton(source: Source, tree: ast.Module, lines: list[str]) -> Chunk:
-    guard.tame(tree, lines)
-    outline = Outline(tree, lines)
-    return Chunk(source, outline.skeleton, outline)
+def _parse_plain(source: Source, outline: Outline, piece: Piece) -> Chunk | None:
+    """None unless the piece is well within the limits, and libcst accepts it."""
+    statements = statements_in(piece.code)
+    if statements is not None and guard.is_tame(piece, statements):
+        with suppress(SourceError):
+            return Chunk(source, outline, Excerpt(piece, statements))
+    return None
 
 
-def _try(source: Source, excerpt: Excerpt) -> None:
-    level: Sequence[cst.CSTNode] = Chunk(source, excerpt).body
-    for _ in range(guard.MAX_DEPTH):
-        level = [child for node in level for child in node.children]
-    if level:
-        raise SourceError(guard.TOO_DEEP)
-
-
-def _explain(error: SyntaxError, line_count: int) -> SourceError:
-    is_python_2 = error.msg.startswith("Missing parentheses in call to")
-    reason = "it is written in Python 2" if is_python_2 else f"it has a syntax error ({error.msg})"
-    return SourceError(reason, min(error.lineno or 1, line_count), max(error.offset or 1, 1))
-
-
-def _definitions_in(nodes: Sequence[cst.CSTNode]) -> Iterator[cst.CSTNode]:
-    """Classes and outermost functions, in the order they are written."""
-    pending = list(reversed(nodes))
-    while pending:
-        node = pending.pop()
-        if isinstance(node, cst.FunctionDef | cst.ClassDef):
-            yield node
-        if not isinstance(node, cst.FunctionDef | cst.SimpleStatementLine | cst.SimpleStatementSuite):
-            for name in ("finalbody", "orelse", "handlers", "cases", "body"):
-                inner = getattr(node, name, None) or ()
-                pending += [inner] if isinstance(inner, cst.CSTNode) else reversed(inner)
-
-
-def _margin(line: str) -> int:
-    return len(line) - len(line.lstrip(" \t\f"))
-
-
-def _with_spaces(line: str) -> str:
-    """libcst rejects some mixtures of tabs and spaces that Python accepts."""
-    if "\t" not in line and "\f" not in line:
-        return line
-    margin = _margin(line)
-    return line[:margin].rpartition("\f")[2].expandtabs() + line[margin:]
+def _stub_number(function: cst.FunctionDef) -> int | None:
+    body = function.body.body[0]
+    name = body.value.value if type(body) is cst.Expr and type(body.value) is cst.Name else ""
+    return int(name[len(STUB) :]) if name.startswith(STUB) else None

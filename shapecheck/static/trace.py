@@ -9,7 +9,7 @@ from shapecheck.core.findings import Finding, Note
 from shapecheck.core.judgement import Options
 from shapecheck.core.location import Location
 from shapecheck.core.tensors import Tensor
-from shapecheck.static.analyst import analyse_entry, problems_of
+from shapecheck.static.analyst import analyse_entry
 from shapecheck.static.discovery import discover
 from shapecheck.static.index import MAX_CALLERS, Index
 from shapecheck.static.interpreter.functions import NO_CALLER
@@ -56,7 +56,7 @@ def trace(
                     rows += [row for row in found if not scope.named.isdisjoint((entry.path, row.location.path))]
                 except Exception as error:
                     failures.append(Failure.of(entry.path, error))
-                problems += [problem for problem in problems_of(project) if problem.location.path in scope.named]
+                problems += [problem for problem in project.problems if problem.location.path in scope.named]
     return Trace(_most_telling(rows), tuple(dict.fromkeys(problems)), tuple(failures))
 
 

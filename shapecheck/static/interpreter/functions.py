@@ -29,6 +29,8 @@ def call_function(
         return Unknown("this call is recursive, or lies deeper than shapecheck follows", site)
     node = function.node
     chunk, node = function.chunk.definition(node) if isinstance(node, cst.FunctionDef) else (function.chunk, node)
+    if chunk.problem:
+        machine.project.problems.append(chunk.problem)
     caller = machine.frame
     frame = machine.frame = Frame(
         function.frame.module, chunk, {}, function.frame, function, receiver, born=machine.context

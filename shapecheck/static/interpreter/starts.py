@@ -1,6 +1,5 @@
 """Runs what no caller has run, with variables for its arguments."""
 
-import re
 from collections.abc import Iterator, Sequence
 
 import libcst as cst
@@ -16,12 +15,11 @@ from shapecheck.static.interpreter.functions import call_function
 from shapecheck.static.interpreter.instances import call_instance, instantiate, run_training_step
 from shapecheck.static.interpreter.machine import Machine
 from shapecheck.static.interpreter.objects import Class, Frame, Function, Instance, Module, forward_of, inherited
-from shapecheck.static.syntax import NodeSite
+from shapecheck.static.syntax import NodeSite, last_name
 
 # A method without a caller is worth running only if it builds a model, feeds one or cuts windows.
 _WORTH_RUNNING = """.fit( .backward( LSTM( GRU( RNN( Conv1D( headAttention( HeadAttention( coderLayer( nn.Transformer(
     unfold( window_view( make_windows(""".split()  # noqa: SIM905
-_DECLARED = re.compile("@.*checked")
 
 
 def run_uncalled(machine: Machine, module: Module, starts: frozenset[str]) -> None:
@@ -63,17 +61,19 @@ def _definitions(statements: Sequence[cst.CSTNode]) -> Iterator[cst.FunctionDef 
 
 def _methods(of: Class) -> list[tuple[Function, str]]:
     functions = [value for value in of.names.values() if isinstance(value, Function) and value.kind != "property"]
-    return [(f, f.chunk.text_of(f.node)) for f in functions if isinstance(f.node, cst.FunctionDef)]
+    return [(f, f.chunk.code_of(f.node)) for f in functions if isinstance(f.node, cst.FunctionDef)]
 
 
-def _is_worth_running(text: str) -> bool:
-    return any(call in text for call in _WORTH_RUNNING) or bool(_DECLARED.search(text))
+def _is_worth_running(method: Function, code: str) -> bool:
+    decorators = method.node.decorators if isinstance(method.node, cst.FunctionDef) else ()
+    is_checked = any(last_name(each.decorator) == "checked" for each in decorators)
+    return is_checked or any(call in code for call in _WORTH_RUNNING)
 
 
 def _run_class(machine: Machine, of: Class) -> None:
     completed(machine, of)
     is_model = forward_of(of)
-    waiting = (method.node not in machine.called and _is_worth_running(text) for method, text in _methods(of))
+    waiting = (method.node not in machine.called and _is_worth_running(method, text) for method, text in _methods(of))
     if of.was_run or not (is_model or any(waiting)):
         return
     instance = instantiate(machine, of, (), {}, None)
@@ -84,7 +84,7 @@ def _run_class(machine: Machine, of: Class) -> None:
         _run_model(machine, instance)
     for method, text in reversed(_methods(of)):
         unfed = (f"self.{name}" in text and _is_unfed(value) for name, value in instance.names.items())
-        if method.node not in machine.called and (_is_worth_running(text) or any(unfed)):
+        if method.node not in machine.called and (_is_worth_running(method, text) or any(unfed)):
             machine.entry = site if is_model and ".backward(" not in text else None
             receiver = {"plain": (instance,), "classmethod": (of,)}.get(method.kind, ())
             call_function(machine, method, receiver, {}, None)

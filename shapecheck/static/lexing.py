@@ -1,0 +1,44 @@
+"""Where the strings, comments and statements of Python text are, told without parsing it."""
+
+import re
+from itertools import accumulate, repeat
+from operator import sub
+
+# From Python 3.12, the fields of an f-string may hold its own kind of quote.
+_FIELD = r"""\{(?:[^{}"'#]++|"[^"\n]*+"|'[^'\n]*+'|\{[^{}]*+\}){0,99}+\}"""
+_STRING = (
+    r'"(?:""(?:[^"\\]++|\\.|"(?!""))*+(?:""")?'
+    r'|(?<=[fF]")(?:[^"\\{\n]++|\\[^{]|\{\{|FIELD)*+"'
+    r'|(?:[^"\\\n]++|\\.)*+"?)'
+)
+NOT_CODE = re.compile(
+    "(" + "|".join([r"#[^\n]*+", _STRING, _STRING.replace('"', "'")]).replace("FIELD", _FIELD) + ")", re.DOTALL
+)
+
+
+def masked(text: str) -> str:
+    """The code alone, line for line: each string is `""`, each character of a comment `#`, and each bracket round.
+
+    A string over several lines continues them with backslashes, and one that never ends leaves a bracket open.
+    """
+    parts = NOT_CODE.split(text + "\n")
+    parts[1::2] = ["#" * len(part) if part[0] == "#" else '"' + "\\\n" * part.count("\n") + '"' for part in parts[1::2]]
+    code = "".join(parts)[:-1] if parts[-1] else "".join(parts)[:-3] + "("
+    return code.replace("[", "(").replace("{", "(").replace("]", ")").replace("}", ")")
+
+
+def statements_in(code: list[str]) -> list[range] | None:
+    """The rows of each logical line in `masked` code. None if its brackets do not pair up."""
+    depths = accumulate(map(sub, map(str.count, code, repeat("(")), map(str.count, code, repeat(")"))))
+    statements = []
+    first = 0
+    for row, depth in enumerate(depths):
+        if not depth and code[row][-1:] != "\\":
+            if code[first].strip(" \t\f#"):
+                statements.append(range(first, row + 1))
+            first = row + 1
+    return statements if first == len(code) else None
+
+
+def margin_of(line: str) -> int:
+    return len(line) - len(line.lstrip(" \t\f"))
