@@ -33,7 +33,7 @@ def call_function(
         machine.project.problems.append(chunk.problem)
     caller = machine.frame
     frame = machine.frame = Frame(
-        function.frame.module, chunk, {}, function.frame, function, receiver, born=machine.context
+        function.frame.module, chunk, machine.new_scope(), function.frame, function, receiver, born=machine.context
     )
     machine.stack.append(key)
     machine.called.add(function.node)

@@ -19,7 +19,7 @@ from shapecheck.static.interpreter.objects import Bound, Class, Function, Instan
 def instantiate(
     machine: Machine, of: Class, args: Sequence[Value], kwargs: Mapping[str, Value], site: Site | None
 ) -> Value:
-    instance = Instance(completed(machine, of))
+    instance = Instance(completed(machine, of), machine.new_scope())
     place = site or machine.site(of.node or machine.frame.chunk.module)
     if "keras.Model" in of.libraries:
         instance.base = Thing("KerasModel", place, {"call": Bound(inherited(of, "call"), (instance,))})

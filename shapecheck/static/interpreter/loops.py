@@ -133,7 +133,7 @@ def _comprehend(machine: Machine, node: cst.BaseComp, emit: Callable[[], None]) 
         run_loop(machine, clause.iter, node, turn)
 
     outer = machine.frame
-    machine.frame = Frame(outer.module, outer.chunk, {}, outer, outer.function, outer.receiver)
+    machine.frame = Frame(outer.module, outer.chunk, machine.new_scope(), outer, outer.function, outer.receiver)
     run_from(node.for_in)
     machine.frame = outer
 

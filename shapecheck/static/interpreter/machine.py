@@ -47,11 +47,12 @@ def builtin(*groups: str) -> Callable[[Builtin], Builtin]:
 class Journal:
     """What a branch or loop has overwritten, so that it can be undone and joined."""
 
-    __slots__ = ("lists", "names")
+    __slots__ = ("lists", "names", "own")
 
     def __init__(self) -> None:
         self.names: dict[tuple[int, object], tuple[dict[Any, Value], object, Value]] = {}
         self.lists: dict[Items, Items] = {}
+        self.own: dict[int, dict[str, Value]] = {}  # scopes made meanwhile, which no other path can see
 
 
 class Machine(Host):
@@ -104,10 +105,18 @@ class Machine(Host):
     def unknown(self, why: str, node: cst.CSTNode) -> Unknown:
         return Unknown(why, NodeSite(self.frame.chunk, node))
 
+    def new_scope(self) -> dict[str, Value]:
+        """For a call's variables or an instance's attributes."""
+        names: dict[str, Value] = {}
+        if self.journal is not None:
+            self.journal.own[id(names)] = names
+        return names
+
     def write(self, names: dict[Any, Value], key: object, value: Value) -> None:
         """Every variable, attribute and dict entry is written through here."""
-        if self.journal is not None and (id(names), key) not in self.journal.names:
-            self.journal.names[id(names), key] = names, key, names.get(key, MISSING)
+        journal = self.journal
+        if journal is not None and id(names) not in journal.own and (id(names), key) not in journal.names:
+            journal.names[id(names), key] = names, key, names.get(key, MISSING)
         if value is MISSING:
             names.pop(key, None)
         else:

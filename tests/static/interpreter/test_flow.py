@@ -20,6 +20,20 @@ PROGRAMS = {
         batch = {{key: value.to("cpu") for key, value in dict(x=first, y=yb).items()}}
         reveal(batch["x"])  # {BATCH}
     """,
+    "what a branch makes and returns stays whole": f"""
+        class Holder:
+            def __init__(self, x):
+                self.x = x
+        def closure(x):
+            kept = x
+            return lambda: kept
+        def build(make):
+            if unknown():
+                return make(xb)
+            raise ValueError
+        reveal(build(Holder).x)  # {BATCH}
+        reveal(build(closure)())  # {BATCH}
+    """,
     "branches that agree join": f"""
         x = xb * 2 if unknown() else xb
         reveal(x)  # {BATCH}
