@@ -12,15 +12,25 @@ from shapecheck.static.workspace import Answer, Failure, fingerprint
 
 
 def analyse_entry(project: Project, entry: Entry, options: Options) -> interpreter.Analysis:
-    """Entries share parsed trees, and nothing else."""
-    project.begin_analysis(entry.path)
+    """Entries share parsed trees, and nothing else.
+
+    What an entry imports is read only as far as it is needed. The entry itself is refused for a fault anywhere in it.
+    """
+    analysis = _analyse(project, entry, options, doubted=None)
+    if project.syntax(entry.path).may_hide_fault(analysis.functions):
+        return _analyse(project, entry, options, doubted=entry.path)
+    return analysis
+
+
+def _analyse(project: Project, entry: Entry, options: Options, doubted: str | None) -> interpreter.Analysis:
+    project.begin_analysis(doubted)
     with deep_stack():
         return interpreter.analyse(project, entry.path, frozenset(entry.starts), options)
 
 
 # CPython keeps frames in blocks of 16 KB, and maps and unmaps one each time that a recursion crosses its edge. A frame
 # of over half a megabyte gets a block of a whole one, and the interpreter runs in the rest.
-analyse_entry.__code__ = analyse_entry.__code__.replace(co_stacksize=2**16)
+_analyse.__code__ = _analyse.__code__.replace(co_stacksize=2**16)
 
 
 class Analyst:

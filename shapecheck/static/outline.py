@@ -56,6 +56,9 @@ class Outline:
             self._functions.append(_Function(row, code[header.start() + 1 : end]))
             row, place = row + code.count("\n", header.start(), end), end
 
+    def __len__(self) -> int:
+        return len(self._functions)
+
     def code_of(self, number: int) -> str:
         return self._functions[number].code
 

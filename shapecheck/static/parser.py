@@ -13,7 +13,7 @@ from types import ModuleType
 from typing import Any
 
 import libcst as cst
-import libcst.native  # type: ignore[import-not-found]  # now, or it would be imported into the stand-in
+from libcst import native  # type: ignore[attr-defined]
 
 # More than half of all nodes. Equal ones are one object, so these have no position of their own.
 SHARED = (
@@ -23,15 +23,19 @@ SHARED = (
 )
 
 _factories = ModuleType("libcst")
-_factories.__spec__ = cst.__spec__
 _lock = threading.Lock()
+# Before each look-up the parser calls its caller's `__import__`, and ignores the result. This caller's does nothing.
+_parse_module = eval(
+    "lambda text: parse(text)", {"parse": native.parse_module, "__builtins__": {"__import__": "".format}}
+)
 
 
 def parse(text: str) -> cst.Module:
     with _lock:
         sys.modules["libcst"] = _factories
         try:
-            return cst.parse_module(text)
+            module: cst.Module = _parse_module(text)
+            return module
         finally:
             sys.modules["libcst"] = cst
 

@@ -77,14 +77,9 @@ class Project:
             return b"import *" in data or not name.isascii() or name.encode() in data
         return False
 
-    def begin_analysis(self, entry: str) -> None:
-        """Forget what the last analysis used, and the trees that have not been needed for longest.
-
-        An entry is refused for a fault anywhere in it. What it imports is read only as far as it is needed.
-        """
-        from shapecheck.static.syntax import is_plain_python
-
-        self._doubted = None if is_plain_python(entry, self.read) else entry
+    def begin_analysis(self, doubted: str | None = None) -> None:
+        """Forget what the last analysis used, and the trees that have not been needed for longest."""
+        self._doubted = doubted
         self.files_used = set()
         self.problems = []
         self.lookups_used = set()

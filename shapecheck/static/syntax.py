@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from contextlib import suppress
 from functools import cached_property
 from typing import NamedTuple
@@ -11,7 +11,7 @@ import libcst as cst
 
 from shapecheck.core.findings import Finding
 from shapecheck.core.location import Location
-from shapecheck.sources import SourceError, Unit, is_notebook, read_bytes, read_units
+from shapecheck.sources import SourceError, read_bytes, read_units
 from shapecheck.static import guard, magics, parser
 from shapecheck.static.excerpts import Excerpt
 from shapecheck.static.lexing import masked, statements_in
@@ -30,25 +30,27 @@ class Syntax:
     def __init__(self, path: str, read: Callable[[str], bytes] = read_bytes, doubted: bool = False) -> None:
         self.chunks: list[Chunk] = []
         self.problems: list[Finding] = []
+        self._unvetted: Chunk | None = None
         try:
-            units = _units(path, read)
+            units = read_units(path, read(path))
+            guard.check_size([unit.text for unit in units])
         except SourceError as error:
             self.problems.append(unchecked(path, error))
             return
         for unit in units:
+            source = Source(path, unit.cell, unit.text.split("\n"))
+            # A cell may hold magics, and only Python can tell whether tabs are ambiguous.
+            if not (doubted or unit.cell is not None or "\t" in unit.text):
+                outline = Outline(source.lines)
+                self._unvetted = _parse_plain(source, outline, outline.skeleton)
             try:
-                self.chunks.append(
-                    _top_level(Source(path, unit.cell, unit.text.split("\n")), doubted or "\t" in unit.text)
-                )
+                self.chunks.append(self._unvetted or _vetted_skeleton(source))
             except SourceError as error:
                 self.problems.append(unchecked(path, error, unit.cell))
 
-
-def is_plain_python(path: str, read: Callable[[str], bytes]) -> bool:
-    """Whether the file is a script that this Python accepts as it stands."""
-    with suppress(SourceError):
-        return not is_notebook(path) and guard.accepts(_units(path, read)[0].text)
-    return False
+    def may_hide_fault(self, run: Container[cst.CSTNode]) -> bool:
+        """Whether Python refuses any function, of those that were not `run` or could not be."""
+        return self._unvetted is not None and not guard.accepts(self._unvetted.text_without(run))
 
 
 class Source(NamedTuple):
@@ -67,7 +69,7 @@ class Chunk:
         self.problem: Finding | None = None  # why the function that it stands in for could not be parsed
         self._outline = outline
         self._excerpt = excerpt
-        self._functions: dict[int, tuple[Chunk, cst.FunctionDef]] = {}
+        self._functions: dict[cst.FunctionDef, tuple[Chunk, cst.FunctionDef]] = {}
         guard.check_piece(excerpt.text)
         try:
             self.module = parser.parse(excerpt.text)
@@ -83,12 +85,18 @@ class Chunk:
 
     def definition(self, node: cst.FunctionDef) -> tuple[Chunk, cst.FunctionDef]:
         """The whole of a function, and the chunk that its nodes belong to."""
-        number = _stub_number(node)
-        if number is None:
-            return self, node
-        if number not in self._functions:
-            self._functions[number] = self._parse_function(self._outline.function(number), node.name.value)
-        return self._functions[number]
+        found = self._functions.get(node)
+        if found is None:
+            if (number := _stub_number(node)) is None:
+                return self, node
+            found = self._functions[node] = self._parse_function(self._outline.function(number), node.name.value)
+        return found
+
+    def text_without(self, run: Container[cst.CSTNode]) -> str:
+        """A skeleton's functions, but for those that were `run`."""
+        read = {_stub_number(stub) for stub, (chunk, _) in self._functions.items() if stub in run and not chunk.problem}
+        others = (self._outline.function(number) for number in range(len(self._outline)) if number not in read)
+        return "\n".join([line for piece in others for line in piece.lines])
 
     def has_text(self, text: str) -> bool:
         return text in self._excerpt.text
@@ -133,17 +141,7 @@ def last_name(node: cst.BaseExpression) -> str:
     return node.value if isinstance(node, cst.Name) else ""
 
 
-def _units(path: str, read: Callable[[str], bytes]) -> list[Unit]:
-    units = read_units(path, read(path))
-    guard.check_size([unit.text for unit in units])
-    return units
-
-
-def _top_level(source: Source, doubted: bool) -> Chunk:
-    if not doubted and source.cell is None:
-        outline = Outline(source.lines)
-        if chunk := _parse_plain(source, outline, outline.skeleton):
-            return chunk
+def _vetted_skeleton(source: Source) -> Chunk:
     outline = Outline(vetted(source.lines, source.cell is not None))
     return Chunk(source, outline, Excerpt(outline.skeleton, statements_in(outline.skeleton.code)))
 

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+import libcst as cst
+
 from shapecheck.core.facts import Fact
 from shapecheck.core.judgement import Judgement, Options
 from shapecheck.engine import judge
@@ -17,7 +19,7 @@ from shapecheck.static.project import Project
 class Analysis(NamedTuple):
     judgement: Judgement
     facts: list[Fact]
-    files: frozenset[str]
+    functions: set[cst.CSTNode]  # those that were run
 
 
 def analyse(project: Project, path: str, starts: frozenset[str], options: Options) -> Analysis:
@@ -28,5 +30,4 @@ def analyse(project: Project, path: str, starts: frozenset[str], options: Option
     run_module(machine, module)
     run_uncalled(machine, module, starts)
     pair_returned(machine)
-    files = frozenset(each.path for each in machine.modules.values() if each.started)
-    return Analysis(judge(machine.facts), machine.facts, files)
+    return Analysis(judge(machine.facts), machine.facts, machine.called)

@@ -18,10 +18,10 @@ from shapecheck.static.interpreter.objects import Function, Library
 def _jaxtyping(machine: Machine, annotation: cst.Annotation | None) -> tuple[str, Site] | None:
     """`Float[Tensor, "batch time 6"]` in the words of our own declarations."""
     node = annotation.annotation if annotation else None
-    if not isinstance(node, cst.Subscript) or len(node.slice) != 2 or not isinstance(node.slice[1].slice, cst.Index):
+    if type(node) is not cst.Subscript or len(node.slice) != 2 or type(node.slice[1].slice) is not cst.Index:
         return None
     text = node.slice[1].slice.value
-    if not isinstance(text, cst.SimpleString):
+    if type(text) is not cst.SimpleString:
         return None
     kind = machine.evaluate(node.value)
     if not isinstance(kind, Library) or not kind.name.startswith("jaxtyping."):

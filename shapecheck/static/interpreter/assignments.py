@@ -42,10 +42,10 @@ def assign(machine: Machine, target: cst.CSTNode, value: Value) -> None:
     elif type(target) is cst.Attribute:
         name = target.attr.value
         set_attribute(machine, machine.evaluate(target.value), name, named(machine, name, value, target), target)
-    elif isinstance(target, cst.Subscript):
+    elif type(target) is cst.Subscript:
         set_item(machine, machine.evaluate(target.value), subscript_key(machine, target), value, target)
     elif isinstance(target, cst.Tuple | cst.List):
-        star = next((n for n, element in enumerate(target.elements) if isinstance(element, cst.StarredElement)), None)
+        star = next((n for n, element in enumerate(target.elements) if type(element) is cst.StarredElement), None)
         for element, part in zip(
             target.elements, unpack(machine, value, len(target.elements), star, target), strict=True
         ):
@@ -134,7 +134,7 @@ def walrus(machine: Machine, node: cst.NamedExpr) -> Value:
 @handles(cst.AugAssign)
 def run_augmented(machine: Machine, node: cst.AugAssign) -> None:
     old, operand = machine.evaluate(node.target), machine.evaluate(node.value)
-    if isinstance(old, Items) and isinstance(node.operator, cst.AddAssign):
+    if isinstance(old, Items) and type(node.operator) is cst.AddAssign:
         site = machine.site(node)
         machine.call(machine.attribute(old, "extend", site), (operand,), {}, site)
     else:

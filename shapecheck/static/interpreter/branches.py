@@ -116,7 +116,7 @@ def branch(machine: Machine, condition: Value, if_true: Callable[[], Value], if_
 def branch_on(
     machine: Machine, test: cst.BaseExpression, if_true: Callable[[], Value], if_false: Callable[[], Value]
 ) -> Value:
-    while isinstance(test, cst.UnaryOperation) and isinstance(test.operator, cst.Not):
+    while type(test) is cst.UnaryOperation and type(test.operator) is cst.Not:
         test, if_true, if_false = test.expression, if_false, if_true
     return branch(machine, machine.evaluate(test), if_true, if_false)
 
@@ -124,7 +124,7 @@ def branch_on(
 @handles(cst.If)
 def run_if(machine: Machine, node: cst.If) -> None:
     otherwise = (
-        () if node.orelse is None else node.orelse.body.body if isinstance(node.orelse, cst.Else) else (node.orelse,)
+        () if node.orelse is None else node.orelse.body.body if type(node.orelse) is cst.Else else (node.orelse,)
     )
     branch_on(machine, node.test, lambda: machine.execute(node.body.body), lambda: machine.execute(otherwise))
 
@@ -137,7 +137,7 @@ def conditional(machine: Machine, node: cst.IfExp) -> Value:
 @handles(cst.BooleanOperation)
 def boolean(machine: Machine, node: cst.BooleanOperation) -> Value:
     left = machine.evaluate(node.left)
-    decided, deciding = truth(machine, left), isinstance(node.operator, cst.Or)
+    decided, deciding = truth(machine, left), type(node.operator) is cst.Or
     if decided is not None:
         return left if decided is deciding else machine.evaluate(node.right)
     right = machine.evaluate(node.right)
@@ -157,9 +157,9 @@ def run_match(machine: Machine, node: cst.Match) -> None:
             return
         case = node.cases[position]
         holds: Value = Unknown()
-        if case.guard is None and isinstance(case.pattern, cst.MatchAs) and case.pattern.pattern is None:
+        if case.guard is None and type(case.pattern) is cst.MatchAs and case.pattern.pattern is None:
             holds = True
-        elif case.guard is None and isinstance(case.pattern, cst.MatchValue) and isinstance(subject, str):
+        elif case.guard is None and type(case.pattern) is cst.MatchValue and isinstance(subject, str):
             wanted = machine.evaluate(case.pattern.value)
             holds = wanted == subject if isinstance(wanted, str) else holds
         branch(machine, holds, lambda: machine.execute(case.body.body), lambda: run_from(position + 1))

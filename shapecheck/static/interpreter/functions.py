@@ -28,7 +28,7 @@ def call_function(
     if len(machine.stack) >= MAX_DEPTH or key in machine.stack or not machine.may_enter(function.node):
         return Unknown("this call is recursive, or lies deeper than shapecheck follows", site)
     node = function.node
-    chunk, node = function.chunk.definition(node) if isinstance(node, cst.FunctionDef) else (function.chunk, node)
+    chunk, node = function.chunk.definition(node) if type(node) is cst.FunctionDef else (function.chunk, node)
     if chunk.problem:
         machine.project.problems.append(chunk.problem)
     caller = machine.frame
@@ -71,7 +71,7 @@ def _parameters(
             value = machine.evaluate(param.default)
             value = assumed(name, value) if site is None else value
         bound[name] = named(machine, name, value)
-    if isinstance(params.star_arg, cst.Param):
+    if type(params.star_arg) is cst.Param:
         extra = tuple(args[len(positional) :])
         unseen = kwargs.get(UNSEEN_ARGUMENTS)
         hidden = isinstance(unseen, Items) or site is None

@@ -1,6 +1,7 @@
 """Loops and comprehensions. A short one over known items is unrolled; any other runs once, at a symbolic position."""
 
 from collections.abc import Callable, Iterator
+from typing import Any
 
 import libcst as cst
 
@@ -31,7 +32,7 @@ def _mentions(machine: Machine, node: cst.CSTNode, word: str) -> bool:
     pending = [node] if machine.frame.chunk.has_text(f".{word}(") else []
     while pending:
         current = pending.pop()
-        if isinstance(current, cst.Attribute) and current.attr.value == word:
+        if type(current) is cst.Attribute and current.attr.value == word:
             return True
         for name in ("body", "orelse", "value", "func", "elt", "args", "left", "right"):
             inner = getattr(current, name, None)
@@ -89,14 +90,14 @@ def _is_carried(before: Value, after: Value) -> bool:
 
 def _counters(loop: cst.CSTNode) -> Iterator[str]:
     """The names that the loop adds to."""
-    pending: list[cst.CSTNode] = [loop] if isinstance(loop, cst.For | cst.While) else []
+    pending: list[Any] = [loop] if type(loop) in (cst.For, cst.While) else []
     while pending:
         node = pending.pop()
-        if isinstance(node, cst.AugAssign) and isinstance(node.target, cst.Name):
+        if type(node) is cst.AugAssign and type(node.target) is cst.Name:
             yield node.target.value
-        for name in ("body", "orelse"):
-            inner = getattr(node, name, None)
-            pending += [inner] if isinstance(inner, cst.CSTNode) else list(inner or ())
+        for inner in (getattr(node, "body", None), getattr(node, "orelse", None)):
+            if inner:
+                pending += inner if type(inner) is tuple else (inner,)
 
 
 @handles(cst.For)

@@ -125,12 +125,12 @@ def _sequences(machine: Machine, verb: str, left: Value, right: Value) -> Value:
 @handles(cst.UnaryOperation)
 def run_unary(machine: Machine, node: cst.UnaryOperation) -> Value:
     value = machine.evaluate(node.expression)
-    if isinstance(node.operator, cst.Not):
+    if type(node.operator) is cst.Not:
         decided = truth(machine, value)
         return Unknown() if decided is None else not decided
-    if isinstance(node.operator, cst.Plus):
+    if type(node.operator) is cst.Plus:
         return value
-    if isinstance(node.operator, cst.Minus):
+    if type(node.operator) is cst.Minus:
         return -value if isinstance(value, int | float | Form) else binary(machine, "Multiply", value, -1, node)
     return machine.apply("Tensor.__invert__", (value,), {}, machine.site(node)) if _is_array(value) else Unknown()
 
@@ -155,14 +155,14 @@ def _compare(machine: Machine, how: cst.BaseCompOp, left: Value, right: Value, n
     if verb and (_is_array(left) or _is_array(right)) and right is not None:
         return machine.apply(f"Tensor.__{verb}__", (left, right), {}, machine.site(node))
     answer: bool | None
-    if isinstance(how, cst.In | cst.NotIn):
+    if type(how) in (cst.In, cst.NotIn):
         answer = _contains(right, left)
     elif verb in (None, "eq", "ne"):
         answer = equal(left, right)
     else:
         answer = _ordered(getattr(operator, verb or ""), left, right)
     if answer is not None:
-        return answer != isinstance(how, cst.NotIn | cst.IsNot | cst.NotEqual)
+        return answer != (type(how) in (cst.NotIn, cst.IsNot, cst.NotEqual))
     if isinstance(left, Unknown) and (right is None or isinstance(right, str | int)):
         return left.part((type(how), right))  # the same question always gets the same unknown answer
     return Unknown()

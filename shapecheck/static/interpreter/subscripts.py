@@ -20,11 +20,11 @@ def subscript_key(machine: Machine, node: cst.Subscript) -> Value:
     keys: list[Value] = []
     for element in node.slice:
         part = element.slice
-        if isinstance(part, cst.Slice):
+        if type(part) is cst.Slice:
             keys.append(slice(*(bound and machine.evaluate(bound) for bound in (part.lower, part.upper, part.step))))
-        elif isinstance(part, cst.Index):
+        elif type(part) is cst.Index:
             keys.append(Unknown("it is unpacked") if part.star else machine.evaluate(part.value))
-    return keys[0] if len(keys) == 1 and not isinstance(node.slice[0].comma, cst.Comma) else tuple(keys)
+    return keys[0] if len(keys) == 1 and type(node.slice[0].comma) is not cst.Comma else tuple(keys)
 
 
 @handles(cst.Subscript)
