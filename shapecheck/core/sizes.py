@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from functools import reduce
 from itertools import count
-from operator import attrgetter
+from operator import attrgetter, mul
 from typing import TYPE_CHECKING, TypeAlias, TypeGuard
 
 if TYPE_CHECKING:
@@ -43,10 +44,11 @@ Monomial: TypeAlias = tuple[Symbol, ...]
 class Form:
     """A sum of products of symbols, with at least one symbol in it."""
 
-    __slots__ = ("_resolved", "terms")
+    __slots__ = ("_is_free", "_resolved", "terms")
 
-    def __init__(self, terms: dict[Monomial, int]) -> None:
+    def __init__(self, terms: dict[Monomial, int], is_free: bool = False) -> None:
         self.terms = terms
+        self._is_free = is_free  # it is known that none of its symbols has a value
         self._resolved: Size | None = None
 
     def __add__(self, other: Size) -> Size:
@@ -54,10 +56,10 @@ class Form:
         if type(other) is int and abs(other) < MAX_MAGNITUDE:  # the common case, and it cannot grow the form
             if constant := terms.pop((), 0) + other:
                 terms[()] = constant
-            return Form(terms) if other else self
+            return Form(terms, self._is_free) if other else self
         for monomial, factor in _terms(other).items():
             terms[monomial] = terms.get(monomial, 0) + factor
-        return _from_terms(terms)
+        return _from_terms(terms, self._is_free and _is_free(other))
 
     def __mul__(self, other: Size) -> Size:
         if type(other) is not Form and other == 1:
@@ -69,13 +71,13 @@ class Form:
                 if len(monomial) > MAX_DEGREE:
                     return symbol()
                 terms[monomial] = terms.get(monomial, 0) + left_factor * right_factor
-        return _from_terms(terms)
+        return _from_terms(terms, self._is_free and _is_free(other))
 
     __radd__ = __add__
     __rmul__ = __mul__
 
     def __neg__(self) -> Form:
-        return Form({monomial: -factor for monomial, factor in self.terms.items()})
+        return Form({monomial: -factor for monomial, factor in self.terms.items()}, self._is_free)
 
     def __sub__(self, other: Size) -> Size:
         return self + -other
@@ -105,7 +107,11 @@ def _terms(size: Size) -> dict[Monomial, int]:
     return size.terms if isinstance(size, Form) else {(): size}
 
 
-def _from_terms(terms: dict[Monomial, int]) -> Size:
+def _is_free(size: Size) -> bool:
+    return not isinstance(size, Form) or size._is_free
+
+
+def _from_terms(terms: dict[Monomial, int], is_free: bool = False) -> Size:
     kept = {}
     for monomial, factor in terms.items():
         if abs(factor) > MAX_MAGNITUDE:
@@ -114,14 +120,14 @@ def _from_terms(terms: dict[Monomial, int]) -> Size:
             kept[monomial] = factor
     if len(kept) > MAX_TERMS:
         return symbol()
-    return Form(kept) if len(kept) > (() in kept) else kept.get((), 0)
+    return Form(kept, is_free) if len(kept) > (() in kept) else kept.get((), 0)
 
 
 def symbol(
     name: str = "", value: Size | None = None, axis: Axis | None = None, operands: tuple[Size, ...] = ()
 ) -> Form:
     """A new symbol, as a size."""
-    return Form({(Symbol(name, value, axis, operands),): 1})
+    return Form({(Symbol(name, value, axis, operands),): 1}, value is None)
 
 
 def counter(axis: Axis) -> Symbol:
@@ -132,7 +138,7 @@ def counter(axis: Axis) -> Symbol:
 
 
 def as_form(variable: Symbol) -> Form:
-    return Form({(variable,): 1})
+    return Form({(variable,): 1}, variable.value is None)
 
 
 def is_assumed(*sizes: Size) -> bool:
@@ -170,15 +176,13 @@ def ancestry(size: Size) -> set[Symbol]:
 
 
 def product(sizes: Iterable[Size]) -> Size:
-    result: Size = 1
-    for size in sizes:
-        result = result * size
-    return result
+    factors = iter(sizes)
+    return reduce(mul, factors, next(factors, 1))
 
 
 def resolve(size: Size) -> Size:
     """`size` with every known symbol replaced by its value."""
-    if not isinstance(size, Form):
+    if not isinstance(size, Form) or size._is_free:
         return size
     if size._resolved is None:
         size._resolved = _with_values(size)
@@ -187,9 +191,7 @@ def resolve(size: Size) -> Size:
 
 def _with_values(size: Form) -> Size:
     if lone := lone_symbol(size):
-        return Form(size.terms) if lone.value is None else resolve(lone.value)
-    if all(each.value is None for monomial in size.terms for each in monomial):
-        return Form(size.terms)  # a copy, since a form that held itself would wait for the collector
+        return as_form(lone) if lone.value is None else resolve(lone.value)
     total: Size = 0
     for monomial, factor in size.terms.items():
         term: Size = factor
@@ -201,7 +203,7 @@ def _with_values(size: Form) -> Size:
 
 def number(value: object) -> int | None:
     """The integer that `value` is known to be."""
-    if type(value) is Form:
+    if type(value) is Form and not value._is_free:
         value = resolve(value) if value._resolved is None else value._resolved
     return value if type(value) is int else None
 

@@ -119,7 +119,7 @@ def _is_skewed(factors: list[Axis], sizes: list[Size]) -> bool:
 
 def _fill_wildcard(factors: list[Axis], sizes: list[Size]) -> list[Size | None]:
     known = [size for size in sizes if number(size) != -1]
-    missing = exact_quotient(resolve(product(leaf.size for leaf in factors)), resolve(product(known)))
+    missing = exact_quotient(product(resolve(leaf.size) for leaf in factors), product(map(resolve, known)))
     return [missing if number(size) == -1 else size for size in sizes]
 
 
@@ -145,7 +145,7 @@ def _fits(size: Size | None, group: list[Axis], factors: list[Axis]) -> bool:
     """Whether `size` is the product of `group`, and was not read from another of the factors."""
     if size is None:
         return False
-    if not same(size, product(leaf.size for leaf in group)):
+    if not same(size, product([resolve(leaf.size) for leaf in group])):
         return len(group) == 1 and _is_called_after(size, group[0])
     owner = _owner(size)
     return not any(leaf.identity is owner and leaf not in group for leaf in factors)

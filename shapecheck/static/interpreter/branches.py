@@ -53,6 +53,9 @@ def attempt(machine: Machine, side: Callable[[], Value], token: object) -> Path:
     machine.context = (*context, token)
     value = side()
     machine.journal, machine.context = outer, context
+    ended, machine.frame.exit = machine.frame.exit, None
+    if not journal.names and not journal.lists:
+        return Path(value, ended, {}, {})
     written = {slot: (names, key, names.get(key, MISSING)) for slot, (names, key, _) in journal.names.items()}
     for names, key, old in journal.names.values():
         if old is MISSING:
@@ -62,9 +65,7 @@ def attempt(machine: Machine, side: Callable[[], Value], token: object) -> Path:
     lists = {items: Items(items.known, items.many) for items in journal.lists}
     for items, old in journal.lists.items():
         items.known, items.many = old.known, old.many
-    path = Path(value, machine.frame.exit, written, lists)
-    machine.frame.exit = None
-    return path
+    return Path(value, ended, written, lists)
 
 
 def commit(machine: Machine, path: Path) -> None:
@@ -78,8 +79,9 @@ def commit(machine: Machine, path: Path) -> None:
 def merged(first: Path, second: Path, condition: Unknown | None = None) -> Path:
     names = {}
     for slot, (owner, key, _) in (first.names | second.names).items():
-        values = [path.names[slot][2] if slot in path.names else owner.get(key, MISSING) for path in (first, second)]
-        names[slot] = owner, key, join(values[0], values[1], condition)
+        unchanged = owner, key, owner.get(key, MISSING)
+        one, other = first.names.get(slot, unchanged)[2], second.names.get(slot, unchanged)[2]
+        names[slot] = owner, key, join(one, other, condition)
     lists = {
         items: join_lists(first.lists.get(items, items), second.lists.get(items, items))
         for items in first.lists | second.lists
@@ -100,15 +102,15 @@ def branch(machine: Machine, condition: Value, if_true: Callable[[], Value], if_
     if key is not None:
         machine.assumed.pop(key, None)
 
-    if any(path.exit in ("break", "continue") for path in paths):
+    exits = {paths[0].exit, paths[1].exit}
+    if "break" in exits or "continue" in exits:
         loop = next((each for each in reversed(machine.context) if isinstance(each, Loop)), None)
         if loop is not None:
             loop.skips = True
-    going_on = [path for path in paths if path.exit is None] or paths
     left = [path for path in paths if path.exit not in ("return", "raise")] or paths
     result = merged(left[0], left[1], key) if len(left) == 2 else left[0]
     commit(machine, result)
-    if all(path.exit for path in going_on):
+    if None not in exits:
         machine.frame.exit = left[0].exit
     return result.value
 

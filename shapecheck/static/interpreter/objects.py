@@ -98,7 +98,10 @@ class Super:
 def inherited(of: Class, name: str, after: Class | None = None, default: Value = None) -> Value:
     """A member of the class or its ancestors; of those that come `after` one of them, as `super()` has it."""
     order = of.order[of.order.index(after) + 1 :] if after and after in of.order else of.order
-    return next((each.names[name] for each in order if name in each.names), default)
+    for each in order:
+        if name in each.names:
+            return each.names[name]
+    return default
 
 
 def forward_of(of: Class) -> Value:

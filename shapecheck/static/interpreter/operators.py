@@ -46,7 +46,7 @@ _COMPARISONS = {
 
 
 def _is_array(value: Value) -> bool:
-    return isinstance(value, Tensor) or (isinstance(value, Unknown) and bool(value.tensor or value.lead))
+    return type(value) is Tensor or (type(value) is Unknown and bool(value.tensor or value.lead))
 
 
 @handles(cst.BinaryOperation)
