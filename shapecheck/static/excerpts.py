@@ -1,7 +1,9 @@
 """The text that libcst is given for a piece of a file, and the way back from places in it."""
 
 import re
-from collections.abc import Sequence
+from bisect import bisect_right
+from functools import cached_property
+from itertools import accumulate
 
 from shapecheck.static.lexing import margin_of
 from shapecheck.static.outline import STUB, Piece
@@ -10,47 +12,60 @@ _ONLY_TEXT = re.compile(r'[ \t]*+(?:[rRbBuU]{0,2}"\\*"[ \t\\]*)++#*')
 
 
 class Excerpt:
-    """The piece without docstrings, comment lines and blank lines; or all of it, if its `statements` are not known."""
+    """The piece without what libcst would be slow to read for nothing; or all of it, if no `statements` are known."""
 
     def __init__(self, piece: Piece, statements: list[range] | None) -> None:
         self._numbers = piece.numbers
-        self._rows, self._lines = _kept(piece, statements) if statements else (range(len(piece.lines)), piece.lines)
-        self.text = "\n".join(self._lines) + "\n"
+        kept = _kept(piece, statements) if statements else {row: f"{line}\n" for row, line in enumerate(piece.lines)}
+        self._rows, self._parts = list(kept), list(kept.values())
+        self.text = "".join(self._parts)
         if "\t" in self.text or "\f" in self.text:
-            self._lines = list(map(_with_spaces, self._lines))
-            self.text = "\n".join(self._lines) + "\n"
+            self._parts = list(map(_with_spaces, self._parts))
+            self.text = "".join(self._parts)
 
-    def line_number(self, line: int) -> int:
-        return self._numbers[self._rows[min(line, len(self._rows)) - 1]]
-
-    def place(self, line: int, offset: int, file: list[str]) -> tuple[int, int]:
+    def origin(self, line: int, offset: int, file: list[str]) -> tuple[int, int]:
         """The line and column in `file`. Tabs and magics are rewritten only at a line's start, and stubs at its end."""
-        number = self.line_number(line)
-        parsed, written = self._lines[min(line, len(self._lines)) - 1], file[number - 1]
-        if f"():{STUB}" in parsed:
-            offset = len(written) if offset == len(parsed) else offset + margin_of(written) - margin_of(parsed)
-            return number, max(offset, 0) + 1
+        starts, line_starts = self._starts
+        place = line_starts[min(line, len(line_starts)) - 1] + offset
+        index = bisect_right(starts, place) - 1
+        number, offset = self._numbers[self._rows[index]], place - starts[index]
+        parsed, written = self._parts[index][:-1], file[number - 1]
+        if f"():{STUB}" in parsed and offset < len(parsed):
+            return number, max(offset + margin_of(written) - margin_of(parsed), 0) + 1
         return number, max(offset + len(written) - len(parsed), 0) + 1
+
+    @cached_property
+    def _starts(self) -> tuple[list[int], list[int]]:
+        """Where in the text each part starts, and each line."""
+        starts = [0, *accumulate(map(len, self._parts[:-1]))]
+        return starts, [start for start in starts if self.text[start - 1] == "\n"]
 
 
 def is_docstring(code: list[str], rows: range) -> bool:
     return '"' in code[rows.start] and _ONLY_TEXT.fullmatch("".join(code[rows.start : rows.stop])) is not None
 
 
-def _kept(piece: Piece, statements: list[range]) -> tuple[Sequence[int], list[str]]:
+def _kept(piece: Piece, statements: list[range]) -> dict[int, str]:
+    """By row. Docstrings, comment lines and blank lines go, and a space stands for each line end between brackets."""
     _, lines, code = piece
-    kept: dict[int, str] = {}
-    for position, rows in enumerate(statements, 1):
+    kept = {}
+    for following, rows in enumerate(statements, 1):
+        last = rows[-1]
         if is_docstring(code, rows):
             margin = margin_of(code[rows.start])
-            if position == len(statements) or margin_of(code[statements[position].start]) < margin:
-                kept[rows.start] = code[rows.start][:margin] + "pass"
+            if following == len(statements) or margin_of(code[statements[following].start]) < margin:
+                kept[rows.start] = code[rows.start][:margin] + "pass\n"
             continue
-        for row in rows:
-            kept[row] = lines[row]
-        if len(rows) > 1 and not code[row].strip(" \t\f#"):  # continued by nothing, which libcst rejects
-            kept[row - 1] = lines[row - 1][:-1] + " "
-    return list(kept), list(kept.values())
+        if len(rows) > 1 and "\\" in "".join(code[rows.start : last]):
+            kept.update({row: lines[row] + "\n" for row in rows})
+            if not code[last].strip(" \t\f#"):  # continued by nothing, which libcst rejects
+                kept[last - 1] = lines[last - 1][:-1] + " \n"
+            continue
+        for row in rows[:-1]:
+            comment = code[row].count("#")
+            kept[row] = lines[row][: -comment or None] + " " * (comment + 1)
+        kept[last] = lines[last] + "\n"
+    return kept
 
 
 def _with_spaces(line: str) -> str:

@@ -74,13 +74,13 @@ class Chunk:
         try:
             self.module = parser.parse(excerpt.text)
         except (cst.ParserSyntaxError, cst.CSTLogicError) as error:
-            line = excerpt.line_number(getattr(error, "raw_line", 1))
+            line, _ = excerpt.origin(max(getattr(error, "raw_line", 1), 1), 0, source.lines)
             raise SourceError("libcst cannot parse it, though Python can", line) from error
         self.body: Sequence[cst.BaseStatement] = self.module.body
 
     def locate(self, node: cst.CSTNode) -> Location:
         path, cell, lines = self.source
-        start, end = (self._excerpt.place(*position, lines) for position in self._positions.span(node))
+        start, end = (self._excerpt.origin(*position, lines) for position in self._positions.span(node))
         return Location(path, *start, cell, *end)
 
     def definition(self, node: cst.FunctionDef) -> tuple[Chunk, cst.FunctionDef]:
