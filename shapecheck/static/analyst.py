@@ -1,7 +1,5 @@
 """Runs the interpreter on one entry after another. Importing this module loads libcst and the operations."""
 
-import gc
-
 from shapecheck.core.judgement import Options
 from shapecheck.static import interpreter
 from shapecheck.static.edits import with_fix
@@ -39,15 +37,9 @@ class Analyst:
     def __init__(self, projects: list[Project], options: Options) -> None:
         self._projects = projects
         self._options = options
-        self._last: Project | None = None
 
     def __call__(self, task: tuple[int, Entry]) -> Answer | Failure:
         project, entry = self._projects[task[0]], task[1]
-        if self._last is not None:
-            gc.collect(0)  # the last analysis; the collector is otherwise paused
-            if self._last is not project:
-                self._last.forget_trees()
-        self._last = project
         try:
             return self._answer(project, entry)
         except Exception as error:

@@ -7,6 +7,7 @@ import signal
 import sys
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -17,7 +18,8 @@ if TYPE_CHECKING:
 Task = TypeVar("Task")
 Answer = TypeVar("Answer")
 
-_MAX_WORKERS = 4  # each holds up to 100 MB of trees
+_MAX_WORKERS = 4
+_MAX_BLOCKS = 3_200_000  # of memory, for all workers together; about 270 MB
 _BATCH = 64
 
 
@@ -55,7 +57,8 @@ def run_all(
     """Each task with its answer, or with None if its process died.
 
     Neighbouring tasks share most of their imports. So each worker goes through a stretch of its own, and then
-    takes over the far half of the longest stretch that is left.
+    takes over the far half of the longest stretch that is left. One that has used up its share of memory makes way
+    for a new one, which is quicker than collecting its garbage.
     """
     from multiprocessing import Pipe
     from multiprocessing.connection import wait
@@ -72,7 +75,7 @@ def run_all(
             return
         if pipe is None:
             pipe, far_end = Pipe()
-            children.append(_start(_serve, work, far_end, pipe))
+            children.append(_start(_serve, work, far_end, pipe, _MAX_BLOCKS // workers))
             far_end.close()
         running[pipe] = stretch, stretch.popleft()
         pipe.send(running[pipe][1])
@@ -85,10 +88,10 @@ def run_all(
             for pipe in ready:
                 stretch, task = running.pop(pipe)
                 try:
-                    answer = pipe.recv()
+                    answer, goes_on = pipe.recv()
                 except (EOFError, OSError):
-                    answer, pipe = None, None
-                assign(stretch, pipe)
+                    answer, goes_on = None, False
+                assign(stretch, pipe if goes_on else None)
                 yield task, answer
     finally:
         for child in children:
@@ -107,14 +110,15 @@ def _start(target: Callable[..., None], *args: object) -> BaseProcess:
     return child
 
 
-def _serve(work: Callable[[Any], object], pipe: Connection, parents_end: Connection) -> None:
+def _serve(work: Callable[[Any], object], pipe: Connection, parents_end: Connection, blocks: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent answers Ctrl-C for all
     parents_end.close()  # or the parent's death would go unnoticed
-    try:
-        while True:
-            pipe.send(work(pipe.recv()))
-    except (EOFError, ConnectionError):
-        return
+    limit, goes_on = sys.getallocatedblocks() + blocks, True
+    with suppress(EOFError, ConnectionError):
+        while goes_on:
+            answer = work(pipe.recv())
+            goes_on = sys.getallocatedblocks() < limit
+            pipe.send((answer, goes_on))
 
 
 def _quietly(function: Callable[..., object], args: tuple[object, ...]) -> None:

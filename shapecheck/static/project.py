@@ -24,7 +24,6 @@ LIBRARIES = frozenset(
     "einops jax jaxtyping keras lightning numpy pandas pytorch_lightning scipy shapecheck sklearn tensorflow tf_keras "  # noqa: SIM905
     "torch torchtext tqdm".split()
 )
-_KEPT_FILES = 150  # trees are large, and neighbouring entries need the same few
 
 _folder_of = cache(os.path.dirname)
 
@@ -64,10 +63,10 @@ class Project:
 
         self.files_used.add(path)
         key = path, path == self._doubted
-        syntax = self._syntaxes.pop(key) if key in self._syntaxes else Syntax(path, self.read, key[1])
-        self._syntaxes[key] = syntax
-        self.problems += syntax.problems
-        return syntax
+        if key not in self._syntaxes:
+            self._syntaxes[key] = Syntax(path, self.read, key[1])
+        self.problems += self._syntaxes[key].problems
+        return self._syntaxes[key]
 
     def may_define(self, path: str, name: str) -> bool:
         """Whether a star import of the module could bring in `name`, told without parsing it."""
@@ -78,16 +77,11 @@ class Project:
         return False
 
     def begin_analysis(self, doubted: str | None = None) -> None:
-        """Forget what the last analysis used, and the trees that have not been needed for longest."""
+        """Forget what the last analysis used. The file that is `doubted` will be checked whole before it is run."""
         self._doubted = doubted
         self.files_used = set()
         self.problems = []
         self.lookups_used = set()
-        for key in list(self._syntaxes)[:-_KEPT_FILES]:
-            del self._syntaxes[key]
-
-    def forget_trees(self) -> None:
-        self._syntaxes.clear()
 
     def resolve(self, importer_path: str, module: str, level: int) -> str | None:
         """The module's file, or the folder of a namespace package; None if it is not the project's."""

@@ -15,6 +15,17 @@ def test_a_dead_worker_costs_only_its_own_task():
     assert answers == [(number, None if number in (3, 4) else number * number) for number in range(30)]
 
 
+def hoard(number, kept=[]):  # noqa: B006
+    kept.append([object() for _ in range(500_000)])
+    return len(kept)
+
+
+def test_a_worker_that_has_used_up_its_memory_is_replaced():
+    answers = dict(run_all(hoard, range(12), workers=2))
+    assert sorted(answers) == list(range(12))
+    assert set(answers.values()) == {1, 2, 3, 4}
+
+
 def test_more_workers_than_tasks():
     assert list(run_all(square_or_die, [2], workers=4)) == [(2, 4)]
 
