@@ -8,7 +8,8 @@ from itertools import accumulate
 from shapecheck.static.lexing import margin_of
 from shapecheck.static.outline import STUB, Piece
 
-_ONLY_TEXT = re.compile(r'[ \t]*+(?:[rRbBuU]{0,2}"\\*"[ \t\\]*)++#*')
+_TRIPLE_QUOTES = re.compile(r"[ \t]*+[rRuU]?(?:'{3}|\"{3})")
+_ONE_STRING = re.compile(r'[ \t]*+\w?"\\*"[ \t]*#*')
 
 
 class Excerpt:
@@ -30,7 +31,7 @@ class Excerpt:
         index = bisect_right(starts, place) - 1
         number, offset = self._numbers[self._rows[index]], place - starts[index]
         parsed, written = self._parts[index][:-1], file[number - 1]
-        if f"():{STUB}" in parsed and offset < len(parsed):
+        if STUB.fullmatch(parsed) and offset < len(parsed):
             return number, max(offset + margin_of(written) - margin_of(parsed), 0) + 1
         return number, max(offset + len(written) - len(parsed), 0) + 1
 
@@ -41,8 +42,10 @@ class Excerpt:
         return starts, [start for start in starts if self.text[start - 1] == "\n"]
 
 
-def is_docstring(code: list[str], rows: range) -> bool:
-    return '"' in code[rows.start] and _ONLY_TEXT.fullmatch("".join(code[rows.start : rows.stop])) is not None
+def is_docstring(piece: Piece, rows: range) -> bool:
+    """Any statement that is only a string in triple quotes."""
+    opens = _TRIPLE_QUOTES.match(piece.lines[rows.start])
+    return bool(opens and _ONE_STRING.fullmatch("".join(piece.code[rows.start : rows.stop])))
 
 
 def _kept(piece: Piece, statements: list[range]) -> dict[int, str]:
@@ -51,7 +54,7 @@ def _kept(piece: Piece, statements: list[range]) -> dict[int, str]:
     kept = {}
     for following, rows in enumerate(statements, 1):
         last = rows[-1]
-        if is_docstring(code, rows):
+        if is_docstring(piece, rows):
             margin = margin_of(code[rows.start])
             if following == len(statements) or margin_of(code[statements[following].start]) < margin:
                 kept[rows.start] = code[rows.start][:margin] + "pass\n"

@@ -82,7 +82,7 @@ def is_tame(piece: Piece, statements: list[range]) -> bool:
     offsets = [0, *accumulate(map(len, lines))]
     for rows in statements:
         size = offsets[rows.stop] - offsets[rows.start]
-        if size > room and not is_docstring(code, rows):
+        if size > room and not is_docstring(piece, rows):
             signs = len(_NESTING.findall(" ".join(code[rows.start : rows.stop])))
             if size > MAX_STRING_CHARACTERS or signs > room:
                 return False

@@ -5,7 +5,7 @@ from itertools import accumulate, repeat
 from operator import sub
 
 # From Python 3.12, the fields of an f-string may hold its own kind of quote.
-_FIELD = r"""\{(?:[^{}"'#]++|"[^"\n]*+"|'[^'\n]*+'|\{[^{}]*+\}){0,99}+\}"""
+_FIELD = r"""\{(?:[^{}"']++|"[^"\n]*+"|'[^'\n]*+'|\{[^{}]*+\}){0,99}+\}"""
 _STRING = (
     r'"(?:""(?:[^"\\]++|\\.|"(?!""))*+(?:""")?'
     r'|(?<=[fF]")(?:[^"\\{\n]++|\\[^{]|\{\{|FIELD)*+"'
@@ -19,12 +19,14 @@ NOT_CODE = re.compile(
 def masked(text: str) -> str:
     """The code alone, line for line: each string is `""`, each character of a comment `#`, and each bracket round.
 
-    A string over several lines continues them with backslashes, and one that never ends leaves a bracket open.
+    A string over several lines continues them with backslashes. One that lacks its end leaves a bracket open.
     """
-    parts = NOT_CODE.split(text + "\n")
-    parts[1::2] = ["#" * len(part) if part[0] == "#" else '"' + "\\\n" * part.count("\n") + '"' for part in parts[1::2]]
-    code = "".join(parts)[:-1] if parts[-1] else "".join(parts)[:-3] + "("
-    return code.replace("[", "(").replace("{", "(").replace("]", ")").replace("}", ")")
+    parts = NOT_CODE.split(text)
+    parts[1::2] = [
+        "#" * len(part) if part[0] == "#" else '"' + "\\\n" * part.count("\n") + ('"' if part[-1] == part[0] else "(")
+        for part in parts[1::2]
+    ]
+    return "".join(parts).replace("[", "(").replace("{", "(").replace("]", ")").replace("}", ")")
 
 
 def statements_in(code: list[str]) -> list[range] | None:

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from functools import cache
 from typing import NamedTuple
 
 from shapecheck.static.lexing import masked
 
-STUB = "_stub_"  # with a number, the body that stands for one of the functions
+STUB = re.compile(r"[ \t]*def \S+\(\):\d+j")  # its body is the function's number, in a form that nobody writes
 
 _HEADER = re.compile(r"\n(?<!\\\n)([ \t]*+)(?:async[ \t\\\n]++)?def[ \t\\\n]++([^\s\\(]+)")
 _BEFORE_FORM_FEED = re.compile(r"\n[ \t\f]*\f")  # Python counts the margin from there
@@ -49,15 +49,17 @@ class Outline:
             if not header or not end:
                 return
             row += len(kept)
-            stub = f"{header[1]}def {header[2]}():{STUB}{len(self._functions)}"
+            stub = f"{header[1]}def {header[2]}():{len(self._functions)}j"
             numbers.append(row + 1)
             self.skeleton.lines.append(stub)
             self.skeleton.code.append(stub)
             self._functions.append(_Function(row, code[header.start() + 1 : end]))
             row, place = row + code.count("\n", header.start(), end), end
 
-    def __len__(self) -> int:
-        return len(self._functions)
+    def text_without(self, numbers: Container[int | None]) -> str:
+        """All the other functions, as one program."""
+        others = (self.function(number) for number in range(len(self._functions)) if number not in numbers)
+        return "\n".join([line for piece in others for line in piece.lines])
 
     def code_of(self, number: int) -> str:
         return self._functions[number].code
@@ -86,4 +88,4 @@ def _end_of(header: re.Match[str]) -> int | None:
 @cache
 def _lines_within(margin: int) -> re.Pattern[str]:
     """Margins are compared by length, since Python refuses code whose meaning would depend on the width of a tab."""
-    return re.compile(rf"\n(?<!\\\n)[ \t]{{0,{margin}}}+[^\s#]")
+    return re.compile(rf"\n(?<!\\\n)[ \t]{{0,{margin}}}+[^\s#\\]")

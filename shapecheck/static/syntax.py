@@ -15,7 +15,7 @@ from shapecheck.sources import SourceError, read_bytes, read_units
 from shapecheck.static import guard, magics, parser
 from shapecheck.static.excerpts import Excerpt
 from shapecheck.static.lexing import masked, statements_in
-from shapecheck.static.outline import STUB, Outline, Piece
+from shapecheck.static.outline import Outline, Piece
 from shapecheck.static.positions import Positions
 from shapecheck.static.vetting import vetted
 from shapecheck_rules.unchecked_file import unchecked
@@ -42,7 +42,7 @@ class Syntax:
             # A cell may hold magics, and only Python can tell whether tabs are ambiguous.
             if not (doubted or unit.cell is not None or "\t" in unit.text):
                 outline = Outline(source.lines)
-                self._unvetted = _parse_plain(source, outline, outline.skeleton)
+                self._unvetted = _parse_plain(source, outline.skeleton, outline)
             try:
                 self.chunks.append(self._unvetted or _vetted_skeleton(source))
             except SourceError as error:
@@ -62,13 +62,13 @@ class Source(NamedTuple):
 
 
 class Chunk:
-    """One libcst parse: the skeleton of an `outline`, or one of its functions. Raises `SourceError`."""
+    """One libcst parse. Given an `outline`, it is a skeleton whose functions are stubs. Raises `SourceError`."""
 
-    def __init__(self, source: Source, outline: Outline, excerpt: Excerpt) -> None:
+    def __init__(self, source: Source, excerpt: Excerpt, outline: Outline | None = None) -> None:
         self.source = source
         self.problem: Finding | None = None  # why the function that it stands in for could not be parsed
-        self._outline = outline
         self._excerpt = excerpt
+        self._outline = outline
         self._functions: dict[cst.FunctionDef, tuple[Chunk, cst.FunctionDef]] = {}
         guard.check_piece(excerpt.text)
         try:
@@ -86,25 +86,24 @@ class Chunk:
     def definition(self, node: cst.FunctionDef) -> tuple[Chunk, cst.FunctionDef]:
         """The whole of a function, and the chunk that its nodes belong to."""
         found = self._functions.get(node)
-        if found is None:
-            if (number := _stub_number(node)) is None:
-                return self, node
-            found = self._functions[node] = self._parse_function(self._outline.function(number), node.name.value)
-        return found
+        if found is None and self._outline and (number := _stub_number(node)) is not None:
+            found = self._functions[node] = _parse_function(
+                self.source, self._outline.function(number), node.name.value
+            )
+        return found or (self, node)
 
     def text_without(self, run: Container[cst.CSTNode]) -> str:
-        """A skeleton's functions, but for those that were `run`."""
+        """A skeleton's functions, but for those that were parsed and `run`."""
+        assert self._outline
         read = {_stub_number(stub) for stub, (chunk, _) in self._functions.items() if stub in run and not chunk.problem}
-        others = (self._outline.function(number) for number in range(len(self._outline)) if number not in read)
-        return "\n".join([line for piece in others for line in piece.lines])
+        return self._outline.text_without(read)
 
     def has_text(self, text: str) -> bool:
         return text in self._excerpt.text
 
     def code_of(self, node: cst.FunctionDef) -> str:
         """The `masked` code of a function, without parsing it."""
-        number = _stub_number(node)
-        if number is not None:
+        if self._outline and (number := _stub_number(node)) is not None:
             return self._outline.code_of(number)
         with guard.deep_stack():
             return masked(self.module.code_for_node(node))
@@ -113,17 +112,6 @@ class Chunk:
     def _positions(self) -> Positions:
         with guard.deep_stack():
             return Positions(self.module)
-
-    def _parse_function(self, piece: Piece, name: str) -> tuple[Chunk, cst.FunctionDef]:
-        try:
-            chunk = _parse(self.source, self._outline, piece)
-        except SourceError as error:
-            stand_in = Piece(piece.numbers, [f"def {name}(*_, **__): return {magics.UNKNOWN_VALUE}"], [])
-            chunk = Chunk(self.source, self._outline, Excerpt(stand_in, None))
-            error.line = max(error.line, piece.numbers[0])
-            chunk.problem = unchecked(self.source.path, error, self.source.cell, name)
-        node = chunk.body[0]
-        return chunk, cst.ensure_type(node.body.body[0] if type(node) is cst.If else node, cst.FunctionDef)
 
 
 class NodeSite(NamedTuple):
@@ -143,31 +131,38 @@ def last_name(node: cst.BaseExpression) -> str:
 
 def _vetted_skeleton(source: Source) -> Chunk:
     outline = Outline(vetted(source.lines, source.cell is not None))
-    return Chunk(source, outline, Excerpt(outline.skeleton, statements_in(outline.skeleton.code)))
+    return Chunk(source, Excerpt(outline.skeleton, statements_in(outline.skeleton.code)), outline)
 
 
-def _parse(source: Source, outline: Outline, piece: Piece) -> Chunk:
-    if chunk := _parse_plain(source, outline, piece):
-        return chunk
+def _parse_function(source: Source, piece: Piece, name: str) -> tuple[Chunk, cst.FunctionDef]:
     try:
-        lines = vetted(piece.lines)
+        chunk = _parse_plain(source, piece) or Chunk(source, Excerpt(_vetted_piece(piece), None))
+    except SourceError as error:
+        stand_in = piece._replace(lines=[f"def {name}(*_, **__): return {magics.UNKNOWN_VALUE}"])
+        chunk = Chunk(source, Excerpt(stand_in, None))
+        error.line = max(error.line, piece.numbers[0])
+        chunk.problem = unchecked(source.path, error, source.cell, name)
+    node = chunk.body[0]
+    return chunk, cst.ensure_type(node.body.body[0] if type(node) is cst.If else node, cst.FunctionDef)
+
+
+def _vetted_piece(piece: Piece) -> Piece:
+    try:
+        return piece._replace(lines=vetted(piece.lines))
     except SourceError as error:
         error.line = piece.numbers[error.line - 1]
         raise
-    code = masked("\n".join(lines)).split("\n")
-    return Chunk(source, outline, Excerpt(Piece(piece.numbers, lines, code), statements_in(code)))
 
 
-def _parse_plain(source: Source, outline: Outline, piece: Piece) -> Chunk | None:
+def _parse_plain(source: Source, piece: Piece, outline: Outline | None = None) -> Chunk | None:
     """None unless the piece is well within the limits, and libcst accepts it."""
     statements = statements_in(piece.code)
     if statements is not None and guard.is_tame(piece, statements):
         with suppress(SourceError):
-            return Chunk(source, outline, Excerpt(piece, statements))
+            return Chunk(source, Excerpt(piece, statements), outline)
     return None
 
 
 def _stub_number(function: cst.FunctionDef) -> int | None:
     body = function.body.body[0]
-    name = body.value.value if type(body) is cst.Expr and type(body.value) is cst.Name else ""
-    return int(name[len(STUB) :]) if name.startswith(STUB) else None
+    return int(body.value.value[:-1]) if type(body) is cst.Expr and type(body.value) is cst.Imaginary else None

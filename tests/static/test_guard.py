@@ -21,6 +21,7 @@ for chunk in syntax.chunks:
     last = chunk.body[-1]
     if isinstance(last, libcst.FunctionDef):
         chunk, last = chunk.definition(last)
+        syntax.problems += filter(None, [chunk.problem])
     place = chunk.locate(last.body[-1] if isinstance(last, libcst.SimpleStatementLine) else last)
 print(json.dumps([[problem.message for problem in syntax.problems], place and place[1:3]]))
 """

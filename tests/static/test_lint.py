@@ -70,6 +70,28 @@ def test_a_caller_elsewhere_settles_a_layer_that_is_checked_alone(write):
     assert found(check("model.py")) == [("implicit-batch-first", "model.py", 6)]
 
 
+@pytest.mark.parametrize("broken", ["def unused():\n    print 'x'\n", "def used():\n    print 'x'\nused()\n"])
+def test_a_model_file_is_refused_for_a_fault_in_any_function(write, broken):
+    write({"model.py": MODEL + broken})
+    (finding,) = check(".").judgement.findings
+    assert finding.message == "this file was not checked: it is written in Python 2"
+    assert finding.location.line == MODEL.count("\n") + 2
+
+
+def test_an_imported_file_is_read_as_far_as_it_is_needed(write):
+    write({**PROJECT, "data.py": DATA + "def report():\n    print 'x'\n"})
+    assert found(check(".")) == [FAULT]
+    write({"train.py": TRAIN + "from data import report\nreport()\n"})
+    assert found(check(".")) == [("unchecked-file", "data.py", 7), FAULT]
+    assert check(".").judgement.findings[0].message == "the function report was not checked: it is written in Python 2"
+
+
+@pytest.mark.parametrize("call", ["", "def timed():\n    %time pass\n"])
+def test_a_magic_inside_a_function_is_no_fault(write, call):
+    write({**PROJECT, "data.py": DATA.replace("    return", "    !ls\n    return"), "train.py": TRAIN + call})
+    assert found(check(".")) == [FAULT]
+
+
 def test_nothing_is_shown_in_an_excluded_file(write):
     write(PROJECT)
     assert found(check(".", is_excluded=lambda path: path.endswith("model.py"))) == []

@@ -28,7 +28,7 @@ async def first(x,
 
 try:
     class Outer(call(4)):
-        "A docstring."
+        r"""A docstring."""
         size = call(5); other = 1
         class Inner: "only a docstring"
         @decorate(6)
@@ -86,10 +86,11 @@ def test_a_definition_is_whole_and_parsed_once():
     assert chunk.definition(chunk.body[1]) == inner.definition(function) == (inner, function)
 
 
-def test_the_text_of_a_class_is_as_written():
+def test_the_code_of_a_function_is_without_its_strings_and_comments():
     (chunk,) = parse(MODULE).chunks
-    text = chunk.text_of(chunk.body[2].body.body[0])
-    assert text.startswith("    class Outer") and text.endswith("return call(7)")
+    code = chunk.code_of(chunk.body[1])
+    assert "call(3, text)" in code
+    assert not any(text in code for text in ("docstring", "comment", "call(4)"))
 
 
 @pytest.mark.parametrize(
@@ -129,7 +130,42 @@ def test_tabs_and_spaces_may_be_mixed_as_python_allows():
 def test_the_newest_syntax_is_read():
     syntax = parse("type Pair = tuple[int, int]\nclass A[T]:\n    def f[U](self, x): return g(f'{x['a']}')\n")
     assert marked(syntax) == ["g(f'{x['a']}')"]
-    assert syntax.chunks[0].text_of(syntax.chunks[0].body[1]).startswith("class A[T]")
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "x = [\n1,\n]",
+        "x = (1,  # )\n\n  # (\n     2)",
+        "x = 1 + \\\n2",
+        "x = 1 \\\n",
+        "x = '''\ndef h(): (\n'''",
+        "x = 'a\\\ndef h(): ('",
+        "x = r'\\'(' + \"#\"",
+        "x = f'{x['(']}{x['#']:#x}{{' + F\"{x[\")\"]}\"",
+        "x = 1\n# a comment at the margin",
+        "x = 1  # a comment does not continue \\",
+        "if x:\n            '''only a string'''",
+        "x = {\n'''a'''\n: 1}",
+        "def inner(): 0j",
+        "!echo (",
+    ],
+)
+def test_a_function_ends_where_python_says(body):
+    syntax = parse(f"class A:\n    def f(self):\n        {body}\n        g(1)\n    size = g(2)\n    def h(): g(3)\n")
+    (chunk,) = syntax.chunks
+    assert marked(syntax) == ["g(1)", "g(2)", "g(3)"]
+    assert [call.args[0].value.value for call in m.findall(chunk.module, m.Call())] == ["2"]
+
+
+def test_places_between_brackets_are_on_their_own_lines():
+    syntax = parse("def f():\n    g(  # é\n        g(1),\n\n        # (\n  g('#', 2), g(3))  # g(4)\n")
+    assert sorted((at.line, at.column, at.end_line, at.end_column) for at in calls(syntax)) == [
+        (2, 5, 6, 19),
+        (3, 9, 3, 13),
+        (6, 3, 6, 12),
+        (6, 14, 6, 18),
+    ]
 
 
 def test_a_broken_cell_does_not_hide_the_rest():
@@ -146,6 +182,9 @@ def test_a_broken_cell_does_not_hide_the_rest():
         ("x = 1\ndef f(:\n", 2, "syntax error"),
         ("if a:\n\tb\n        c\n", 3, "tabs and spaces"),
         ("x = 1\0", 1, "null bytes"),
+        ("x = 1\nf('no\nend')\n", 2, "unterminated string"),
+        ("x = 1\n'no end\n", 2, "unterminated string"),
+        ("def f():\n    '''no end\ndef g(): pass\n", 2, "unterminated triple-quoted string"),
     ],
 )
 def test_what_python_refuses_is_a_problem_with_its_cause(text, line, cause):
