@@ -21,7 +21,7 @@ def masked(text: str) -> str:
 
     A string over several lines continues them with backslashes. One that lacks its end leaves a bracket open.
     """
-    parts = NOT_CODE.split(text)
+    parts = NOT_CODE.split(text + " ")  # so that opening quotes at the very end do not look like closing ones
     parts[1::2] = [
         "#" * len(part) if part[0] == "#" else '"' + "\\\n" * part.count("\n") + ('"' if part[-1] == part[0] else "(")
         for part in parts[1::2]

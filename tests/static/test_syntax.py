@@ -183,6 +183,7 @@ def test_a_broken_cell_does_not_hide_the_rest():
         ("if a:\n\tb\n        c\n", 3, "tabs and spaces"),
         ("x = 1\0", 1, "null bytes"),
         ("x = 1\nf('no\nend')\n", 2, "unterminated string"),
+        ("x = 1\n'''", 2, "unterminated triple-quoted string"),
         ("x = 1\n'no end\n", 2, "unterminated string"),
         ("def f():\n    '''no end\ndef g(): pass\n", 2, "unterminated triple-quoted string"),
     ],
