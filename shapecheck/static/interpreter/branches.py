@@ -8,7 +8,7 @@ import libcst as cst
 from shapecheck.core.sizes import Form, number
 from shapecheck.core.tensors import Tensor
 from shapecheck.ops.values import Either, Items, Perhaps, Shape, Unknown, Value
-from shapecheck.static.interpreter.joins import join, join_lists
+from shapecheck.static.interpreter.joins import DIFFERS, join, join_lists
 from shapecheck.static.interpreter.machine import MISSING, Journal, Machine, handles
 from shapecheck.static.interpreter.objects import Instance
 
@@ -28,6 +28,7 @@ class Path(NamedTuple):
     exit: Any
     names: dict[tuple[int, object], tuple[dict[Any, Value], object, Value]]
     lists: dict[Items, Items]
+    own: dict[int, dict[str, Value]]
 
 
 def truth(machine: Machine, value: Value) -> bool | None:
@@ -49,13 +50,15 @@ def truth(machine: Machine, value: Value) -> bool | None:
 def attempt(machine: Machine, side: Callable[[], Value], token: object) -> Path:
     """Run `side`, then take back all that it wrote."""
     outer, context = machine.journal, machine.context
-    journal = machine.journal = Journal()
+    journal = machine.journal = Journal(token)
     machine.context = (*context, token)
     value = side()
     machine.journal, machine.context = outer, context
+    if outer is not None:
+        outer.own.update(journal.own)
     ended, machine.frame.exit = machine.frame.exit, None
     if not journal.names and not journal.lists:
-        return Path(value, ended, {}, {})
+        return Path(value, ended, {}, {}, journal.own)
     written = {slot: (names, key, names.get(key, MISSING)) for slot, (names, key, _) in journal.names.items()}
     for names, key, old in journal.names.values():
         if old is MISSING:
@@ -65,7 +68,7 @@ def attempt(machine: Machine, side: Callable[[], Value], token: object) -> Path:
     lists = {items: Items(items.known, items.many) for items in journal.lists}
     for items, old in journal.lists.items():
         items.known, items.many = old.known, old.many
-    return Path(value, ended, written, lists)
+    return Path(value, ended, written, lists, journal.own)
 
 
 def commit(machine: Machine, path: Path) -> None:
@@ -74,6 +77,13 @@ def commit(machine: Machine, path: Path) -> None:
     for items, new in path.lists.items():
         machine.will_change(items)
         items.known, items.many = new.known, new.many
+
+
+def abandon(machine: Machine, path: Path) -> None:
+    """What a side made and returned lives on, unless it may hold a list or dict whose changes were taken back."""
+    if path.lists or any(names is not machine.frame.names for names, _, _ in path.names.values()):
+        for scope in path.own.values():
+            scope.update({name: Unknown(DIFFERS) for name in scope})
 
 
 def merged(first: Path, second: Path, condition: Unknown | None = None) -> Path:
@@ -86,7 +96,7 @@ def merged(first: Path, second: Path, condition: Unknown | None = None) -> Path:
         items: join_lists(first.lists.get(items, items), second.lists.get(items, items))
         for items in first.lists | second.lists
     }
-    return Path(join(first.value, second.value, condition), None, names, lists)
+    return Path(join(first.value, second.value, condition), None, names, lists, {})
 
 
 def branch(machine: Machine, condition: Value, if_true: Callable[[], Value], if_false: Callable[[], Value]) -> Value:
@@ -110,6 +120,8 @@ def branch(machine: Machine, condition: Value, if_true: Callable[[], Value], if_
     left = [path for path in paths if path.exit not in ("return", "raise")] or paths
     result = merged(left[0], left[1], key) if len(left) == 2 else left[0]
     commit(machine, result)
+    if len(left) == 1:
+        abandon(machine, paths[left[0] is paths[0]])
     if None not in exits:
         machine.frame.exit = left[0].exit
     return result.value

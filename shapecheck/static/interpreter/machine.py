@@ -47,9 +47,10 @@ def builtin(*groups: str) -> Callable[[Builtin], Builtin]:
 class Journal:
     """What a branch or loop has overwritten, so that it can be undone and joined."""
 
-    __slots__ = ("lists", "names", "own")
+    __slots__ = ("lists", "names", "own", "token")
 
-    def __init__(self) -> None:
+    def __init__(self, token: object) -> None:
+        self.token = token  # stands for it in the machine's context
         self.names: dict[tuple[int, object], tuple[dict[Any, Value], object, Value]] = {}
         self.lists: dict[Items, Items] = {}
         self.own: dict[int, dict[str, Value]] = {}  # scopes made meanwhile, which no other path can see
@@ -123,5 +124,5 @@ class Machine(Host):
             names[key] = value
 
     def will_change(self, items: Items) -> None:
-        if self.journal is not None and items not in self.journal.lists:
+        if self.journal is not None and items not in self.journal.lists and self.journal.token not in items.born:
             self.journal.lists[items] = Items(list(items.known), items.many)

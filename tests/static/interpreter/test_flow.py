@@ -34,6 +34,38 @@ PROGRAMS = {
         reveal(build(Holder).x)  # {BATCH}
         reveal(build(closure)())  # {BATCH}
     """,
+    "a model that a branch returns has the layers that it appended": """
+        class Net(nn.Module):
+            def __init__(self):
+                self.steps = nn.ModuleList()
+                for width in (7, 9):
+                    self.steps.append(nn.LazyLinear(width))
+            def forward(self, x):
+                for step in self.steps:
+                    x = step(x)
+                return x
+        def build():
+            if unknown():
+                return Net()
+            raise ValueError
+        reveal(build()(xb))  # (batch=32, time=5, feature=9)
+    """,
+    "a model that a branch returns is not followed with stale settings": """
+        class Net(nn.Module):
+            def __init__(self):
+                self.options = {"turn": False}
+                if unknown():
+                    self.options["other"] = 1
+                self.options["turn"] = True
+                self.lstm = nn.LSTM(3, 4, batch_first=False)
+            def forward(self, x):
+                return self.lstm(x.transpose(0, 1) if self.options["turn"] else x)
+        def build():
+            if unknown():
+                return Net()
+            raise ValueError
+        build()(xb)
+    """,
     "branches that agree join": f"""
         x = xb * 2 if unknown() else xb
         reveal(x)  # {BATCH}
