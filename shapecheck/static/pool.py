@@ -65,7 +65,7 @@ def run_all(
 
     stretches = [deque(tasks[len(tasks) * n // workers : len(tasks) * (n + 1) // workers]) for n in range(workers)]
     running: dict[Any, tuple[deque[Task], Task]] = {}
-    children: list[BaseProcess] = []
+    children: dict[Connection, BaseProcess] = {}
 
     def assign(stretch: deque[Task], pipe: Connection | None) -> None:
         if not stretch:
@@ -75,7 +75,7 @@ def run_all(
             return
         if pipe is None:
             pipe, far_end = Pipe()
-            children.append(_start(_serve, work, far_end, pipe, _MAX_BLOCKS // workers))
+            children[pipe] = _start(_serve, work, far_end, pipe, _MAX_BLOCKS // workers)
             far_end.close()
         running[pipe] = stretch, stretch.popleft()
         pipe.send(running[pipe][1])
@@ -91,13 +91,19 @@ def run_all(
                     answer, goes_on = pipe.recv()
                 except (EOFError, OSError):
                     answer, goes_on = None, False
+                if not goes_on:
+                    _end(children.pop(pipe))
                 assign(stretch, pipe if goes_on else None)
                 yield task, answer
     finally:
-        for child in children:
-            child.kill()
-        for child in children:
-            child.join()
+        _end(*children.values())
+
+
+def _end(*children: BaseProcess) -> None:
+    for child in children:
+        child.kill()
+    for child in children:
+        child.join()
 
 
 def _start(target: Callable[..., None], *args: object) -> BaseProcess:

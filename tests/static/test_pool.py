@@ -26,6 +26,11 @@ def test_a_worker_that_has_used_up_its_memory_is_replaced():
     assert set(answers.values()) == {1, 2, 3, 4}
 
 
+def test_workers_that_are_gone_keep_no_files_open():
+    open_files = [len(os.listdir("/dev/fd")) for _ in run_all(square_or_die, [3] * 40, workers=1)]
+    assert max(open_files) < open_files[0] + 10
+
+
 def test_more_workers_than_tasks():
     assert list(run_all(square_or_die, [2], workers=4)) == [(2, 4)]
 
