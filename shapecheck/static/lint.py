@@ -79,7 +79,22 @@ def _judgements(workspaces: list[Workspace]) -> list[Judgement]:
     by_path = sorted(
         (item for workspace in workspaces for item in workspace.judgements.items()), key=lambda item: item[0]
     )
-    return [judgement for _, judgement in by_path]
+    refused = {each.location.path for _, judgement in by_path for each in judgement.findings if _refuses_file(each)}
+    return [_outside(refused, judgement) for _, judgement in by_path]
+
+
+def _refuses_file(finding: Finding) -> bool:
+    """As against a cell or a function."""
+    return finding.rule == "unchecked-file" and finding.message.startswith("this file")
+
+
+def _outside(refused: set[str], judgement: Judgement) -> Judgement:
+    """A caller may have run parts of a file that is reported as not checked."""
+    return Judgement(
+        tuple(each for each in judgement.findings if each.location.path not in refused or _refuses_file(each)),
+        tuple(layer for layer in judgement.layers if layer[0].path not in refused),
+        tuple(each for each in judgement.windowings if each.location.path not in refused),
+    )
 
 
 def _analyse(workspaces: list[Workspace], files: set[str], progress: Callable[[int, int], None] | None) -> None:

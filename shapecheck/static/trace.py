@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from shapecheck.core.facts import Fact, LayerBuilt, LayerInput
 from shapecheck.core.findings import Finding, Note
-from shapecheck.core.judgement import Options
+from shapecheck.core.judgement import Judgement, Options, combine
 from shapecheck.core.location import Location
 from shapecheck.core.tensors import Tensor
 from shapecheck.static.analyst import analyse_entry
@@ -57,7 +57,7 @@ def trace(
                 except Exception as error:
                     failures.append(Failure.of(entry.path, error))
                 problems += [problem for problem in project.problems if problem.location.path in scope.named]
-    return Trace(_most_telling(rows), tuple(dict.fromkeys(problems)), tuple(failures))
+    return Trace(_most_telling(rows), combine([Judgement(tuple(problems))]).findings, tuple(failures))
 
 
 def _rows(facts: Sequence[Fact]) -> Iterator[Row]:

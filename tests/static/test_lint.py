@@ -72,8 +72,9 @@ def test_a_caller_elsewhere_settles_a_layer_that_is_checked_alone(write):
 
 @pytest.mark.parametrize("broken", ["def unused():\n    print 'x'\n", "def used():\n    print 'x'\nused()\n"])
 def test_a_model_file_is_refused_for_a_fault_in_any_function(write, broken):
-    write({"model.py": MODEL + broken})
-    (finding,) = check(".").judgement.findings
+    write({**PROJECT, "model.py": MODEL + broken})
+    (finding,), layers, _ = check(".").judgement
+    assert layers == ()
     assert finding.message == "this file was not checked: it is written in Python 2"
     assert finding.location.line == MODEL.count("\n") + 2
 
