@@ -12,7 +12,7 @@ from shapecheck.static.workspace import Answer, Failure, fingerprint
 def analyse_entry(project: Project, entry: Entry, options: Options) -> interpreter.Analysis:
     """Entries share parsed trees, and nothing else.
 
-    What an entry imports is read only as far as it is needed. The entry itself is refused for a fault anywhere in it.
+    What an entry imports is read only as far as it is needed. The entry is refused for a fault in any of its code.
     """
     analysis = _analyse(project, entry, options, doubted=None)
     if project.syntax(entry.path).may_hide_fault(analysis.functions):

@@ -4,11 +4,11 @@ import re
 from itertools import accumulate, repeat
 from operator import sub
 
-# From Python 3.12, the fields of an f-string may hold its own kind of quote.
+# From Python 3.12, the fields of an f-string may hold its own kind of quote. A failed attempt must not look far.
 _FIELD = r"""\{(?:[^{}"']++|"[^"\n]*+"|'[^'\n]*+'|\{[^{}]*+\}){0,99}+\}"""
 _STRING = (
     r'"(?:""(?:[^"\\]++|\\.|"(?!""))*+(?:""")?'
-    r'|(?<=[fF]")(?:[^"\\{\n]++|\\[^{]|\{\{|FIELD)*+"'
+    r'|(?:(?<=\b[fFtT]")|(?<=\b(?i:fr|rf|tr|rt)"))(?:[^"\\{\n]++|\\[^{]?|\{\{|FIELD){0,99}+"'
     r'|(?:[^"\\\n]++|\\.)*+"?)'
 )
 NOT_CODE = re.compile(

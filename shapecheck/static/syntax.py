@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Container, Sequence
 from contextlib import suppress
 from functools import cached_property
@@ -40,9 +41,9 @@ class Syntax:
         for unit in units:
             source = Source(path, unit.cell, unit.text.split("\n"))
             # A cell may hold magics, and only Python can tell whether tabs are ambiguous.
-            if not (doubted or unit.cell is not None or "\t" in unit.text):
+            if not (doubted or unit.cell is not None or _has_tabs(unit.text)):
                 outline = Outline(source.lines)
-                self._unvetted = _parse_plain(source, outline.skeleton, outline)
+                self._unvetted = _parse_quickly(source, outline.skeleton, outline)
             try:
                 self.chunks.append(self._unvetted or _vetted_skeleton(source))
             except SourceError as error:
@@ -129,14 +130,20 @@ def last_name(node: cst.BaseExpression) -> str:
     return node.value if isinstance(node, cst.Name) else ""
 
 
+def _has_tabs(text: str) -> bool:
+    return "\t" in text and re.search(r"\n *\t", text) is not None
+
+
 def _vetted_skeleton(source: Source) -> Chunk:
-    outline = Outline(vetted(source.lines, source.cell is not None))
-    return Chunk(source, Excerpt(outline.skeleton, statements_in(outline.skeleton.code)), outline)
+    lines = vetted(source.lines, source.cell is not None)
+    outline = Outline(lines)
+    whole = Piece(range(1, len(lines) + 1), lines, [])
+    return _parse_quickly(source, outline.skeleton, outline, is_vetted=True) or Chunk(source, Excerpt(whole, None))
 
 
 def _parse_function(source: Source, piece: Piece, name: str) -> tuple[Chunk, cst.FunctionDef]:
     try:
-        chunk = _parse_plain(source, piece) or Chunk(source, Excerpt(_vetted_piece(piece), None))
+        chunk = _parse_quickly(source, piece) or _parse_vetted(source, piece)
     except SourceError as error:
         stand_in = piece._replace(lines=[f"def {name}(*_, **__): return {magics.UNKNOWN_VALUE}"])
         chunk = Chunk(source, Excerpt(stand_in, None))
@@ -146,18 +153,22 @@ def _parse_function(source: Source, piece: Piece, name: str) -> tuple[Chunk, cst
     return chunk, cst.ensure_type(node.body.body[0] if type(node) is cst.If else node, cst.FunctionDef)
 
 
-def _vetted_piece(piece: Piece) -> Piece:
+def _parse_vetted(source: Source, piece: Piece) -> Chunk:
     try:
-        return piece._replace(lines=vetted(piece.lines))
+        lines = vetted(piece.lines)
     except SourceError as error:
         error.line = piece.numbers[error.line - 1]
         raise
+    piece = Piece(piece.numbers, lines, masked("\n".join(lines)).split("\n"))
+    return _parse_quickly(source, piece, is_vetted=True) or Chunk(source, Excerpt(piece, None))
 
 
-def _parse_plain(source: Source, piece: Piece, outline: Outline | None = None) -> Chunk | None:
-    """None unless the piece is well within the limits, and libcst accepts it."""
+def _parse_quickly(
+    source: Source, piece: Piece, outline: Outline | None = None, *, is_vetted: bool = False
+) -> Chunk | None:
+    """None if that is not known to be safe, or fails, as where strings in an f-string were misread."""
     statements = statements_in(piece.code)
-    if statements is not None and guard.is_tame(piece, statements):
+    if statements is not None and (is_vetted or guard.is_tame(piece, statements)):
         with suppress(SourceError):
             return Chunk(source, Excerpt(piece, statements), outline)
     return None

@@ -1,4 +1,5 @@
 import json
+import textwrap
 from pathlib import Path
 
 import libcst as cst
@@ -156,6 +157,15 @@ def test_a_function_ends_where_python_says(body):
     (chunk,) = syntax.chunks
     assert marked(syntax) == ["g(1)", "g(2)", "g(3)"]
     assert [call.args[0].value.value for call in m.findall(chunk.module, m.Call())] == ["2"]
+
+
+@pytest.mark.parametrize(
+    "string", ['fr"{d["#"]}"', 'rf"\\{{ {"#" * 2}"', 't"{"#" * 2}"', 'f"""{"""#"""}"""', '1 if"}{"else 0']
+)
+def test_quotes_inside_an_f_string_hide_nothing(string):
+    code = f"x = [\n    {string},\n    g(1),\n]\n"
+    for text in (code, "def f():\n" + textwrap.indent(code, "    ")):
+        assert marked(parse(text)) == marked(notebook(text)) == ["g(1)"]
 
 
 def test_places_between_brackets_are_on_their_own_lines():

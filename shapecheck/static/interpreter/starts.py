@@ -66,7 +66,7 @@ def _methods(of: Class) -> list[tuple[Function, str]]:
 
 def _is_worth_running(method: Function, code: str) -> bool:
     decorators = method.node.decorators if isinstance(method.node, cst.FunctionDef) else ()
-    is_checked = any(last_name(each.decorator) == "checked" for each in decorators)
+    is_checked = method.declared is not None or any(last_name(each.decorator) == "checked" for each in decorators)
     return is_checked or any(call in code for call in _WORTH_RUNNING)
 
 
