@@ -93,6 +93,23 @@ def test_a_magic_inside_a_function_is_no_fault(write, call):
     assert found(check(".")) == [FAULT]
 
 
+def test_a_declared_method_is_run_under_any_name_of_the_decorator(write):
+    text = """\
+        from torch import nn
+        from shapecheck import checked as declared
+        class Runner:
+            def __init__(self):
+                self.lstm = make()
+            @declared(x="batch time 6")
+            def go(self, x):
+                return self.lstm(x)
+        def make():
+            return nn.LSTM(6, 8)
+    """
+    write({"runner.py": text})
+    assert found(check(".")) == [("batch-as-time", "runner.py", 10)]
+
+
 def test_nothing_is_shown_in_an_excluded_file(write):
     write(PROJECT)
     assert found(check(".", is_excluded=lambda path: path.endswith("model.py"))) == []

@@ -33,6 +33,11 @@ PROGRAMS = {
             raise ValueError
         reveal(build(Holder).x)  # {BATCH}
         reveal(build(closure)())  # {BATCH}
+        def listed(x):
+            items = []
+            items.append(x)
+            return items
+        reveal(build(listed)[0])  # {BATCH}
     """,
     "a model that a branch returns has the layers that it appended": """
         class Net(nn.Module):
