@@ -7,7 +7,7 @@ import sys
 import tempfile
 import threading
 import time
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -67,7 +67,8 @@ class Bench(NamedTuple):
             (root / file).write_text(text)
         return root
 
-    def run(self, *command, cwd=None, statuses=(0, 1), sample_memory=False):
+    @property
+    def environment(self):
         environment = {
             "KERAS_BACKEND": "torch",
             **os.environ,
@@ -75,12 +76,17 @@ class Bench(NamedTuple):
             "PEERS_SITE": str(next(self.peers.glob("lib/python*/site-packages"))),
         }
         environment.pop("PYTHONDONTWRITEBYTECODE", None)
+        return environment
+
+    def run(self, *command, cwd=None, statuses=(0, 1), sample_memory=False):
         with suppress(OSError):  # on Linux a child starts out with its parent's peak of memory
             Path("/proc/self/clear_refs").write_text("5")
         samples = [0.0]
         with tempfile.TemporaryFile("w+") as output:
             start = time.perf_counter()
-            process = subprocess.Popen(command, cwd=cwd or self.scratch, env=environment, stdout=output, stderr=output)
+            process = subprocess.Popen(
+                command, cwd=cwd or self.scratch, env=self.environment, stdout=output, stderr=output
+            )
             if sample_memory:
                 threading.Thread(target=_sample_memory, args=(process, samples)).start()
             _, status, usage = os.wait4(process.pid, 0)
@@ -97,6 +103,31 @@ class Bench(NamedTuple):
         """The best run of each command. They take turns, so that a slow spell of the machine falls on all."""
         runs = [[self.run(*command, **options) for command in commands] for _ in range(rounds or self.rounds)]
         return [min(costs, key=key) for costs in zip(*runs, strict=True)]
+
+    def take_turns(self, *commands, turns):
+        """For each turn, the number that each command prints when it is sent a line. They live throughout."""
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+        with ExitStack() as stack:
+            processes = [
+                stack.enter_context(subprocess.Popen(command, cwd=self.scratch, env=self.environment, **pipes))
+                for command in commands
+            ]
+            answers = [[_take_turn(process) for process in processes] for _ in range(turns)]
+            for process in processes:
+                output, _ = process.communicate()
+                if process.returncode:
+                    raise SystemExit(f"{process.args} exited with {process.returncode}:\n{output[-3000:]}")
+        return answers
+
+
+def _take_turn(process):
+    print(file=process.stdin, flush=True)
+    lines = []
+    for line in process.stdout:
+        if "RESULT" in line:
+            return float(line.partition("RESULT")[2])
+        lines.append(line)
+    raise SystemExit(f"{process.args} ended early:\n{''.join(lines)[-3000:]}")
 
 
 def _sample_memory(process, samples):

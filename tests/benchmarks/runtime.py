@@ -3,10 +3,12 @@
 import json
 import re
 import sys
+from statistics import median
 
 from measure import HERE, SHAPECHECK, Row
 
 PROGRAMS = HERE / "programs"
+WARM_UP, PASSES = 6, 20  # over the batches; the first checks are done in the warm-up
 TIMED_IMPORT = """
 import os, sys, time
 sys.path.append(os.environ["PEERS_SITE"])
@@ -45,8 +47,12 @@ def steps(bench):
                 "the bare decorator": (sys.executable, script, framework, lengths, "decorated"),
                 "pytest": (sys.executable, "-m", "pytest", "-s", "--shapecheck", folder),
             }
-            plain, *watched = map(result, bench.race(*commands.values(), key=result, statuses=(0,)))
-            for how, seconds in zip(list(commands)[1:], watched, strict=True):
+            # A machine's speed drifts by more than the target, so each pass is set against an unwatched one beside it.
+            runs = [bench.take_turns(*commands.values(), turns=WARM_UP + PASSES) for _ in range(bench.rounds)]
+            turns = [turn for run in runs for turn in run[WARM_UP:]]
+            plain = median(turn[0] for turn in turns)
+            for position, how in enumerate(list(commands)[1:], 1):
+                seconds = plain * median(turn[position] / turn[0] for turn in turns)
                 yield Row(
                     f"{framework} step, {lengths} lengths, under {how}", seconds, "unwatched", plain, at_most=1.05
                 )

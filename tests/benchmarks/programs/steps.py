@@ -1,4 +1,4 @@
-"""The time of a small LSTM's training step once the first checks are done: steps.py FRAMEWORK LENGTHS [decorated]."""
+"""Times a small LSTM's training step, in one pass for each line of stdin: steps.py FRAMEWORK LENGTHS [decorated]."""
 
 import sys
 import time
@@ -6,8 +6,6 @@ import time
 import numpy as np
 import torch
 from torch import nn
-
-WARM_UP, ROUNDS = 6, 12  # passes over the batches
 
 
 def torch_step():
@@ -56,13 +54,11 @@ def main(framework, lengths, decorated=False):
         [convert(generator.normal(size=size).astype("float32")) for size in (shape, (32, 1))] for shape in shapes
     ]
 
-    passes = []
-    for _ in range(WARM_UP + ROUNDS):
+    for _ in sys.stdin:
         start = time.process_time()
         for x, y in batches:
             step(x, y)
-        passes.append((time.process_time() - start) / len(batches))
-    print("RESULT", sorted(passes[WARM_UP:])[ROUNDS // 4])
+        print("RESULT", (time.process_time() - start) / len(batches), flush=True)
 
 
 if __name__ == "__main__":
