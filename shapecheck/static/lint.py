@@ -61,8 +61,9 @@ def lint(
             for workspace in workspaces:
                 workspace.save()
 
-    whole = combine(_judgements(workspaces))
-    parts = [part._replace(findings=tuple(filter(is_shown, part.findings))) for part in _judgements(workspaces)]
+    judgements = _judgements(workspaces)
+    whole = combine(judgements)
+    parts = [part._replace(findings=tuple(filter(is_shown, part.findings))) for part in judgements]
     findings, layers, windowings = combine(parts)
     judgement = Judgement(
         findings,

@@ -18,10 +18,11 @@ _LAYERS = """LSTM GRU RNN SimpleRNN CuDNNLSTM CuDNNGRU LSTMCell GRUCell RNNCell 
 _CONVOLUTIONS = ["Conv1d", "LazyConv1d", "conv1d", "Conv1D", "Convolution1D", "SeparableConv1D"]
 _UTILITIES = ["sliding_window_view", "unfold", "TimeseriesGenerator", "timeseries_dataset_from_array"]
 _OURS = ["checked", "make_windows", "check_windows"]
-SEEDS = frozenset(_LAYERS + _CONVOLUTIONS + _UTILITIES + _OURS)
+_LIBRARY_SEEDS = _LAYERS + _CONVOLUTIONS + _UTILITIES
+SEEDS = frozenset(_LIBRARY_SEEDS + _OURS)
 
-_SEED_WORDS = frozenset(f".{name}" for name in SEEDS.difference(_OURS))
-_SEED_ATTRIBUTE = re.compile(rf"\.(?:{'|'.join(_LAYERS + _CONVOLUTIONS + _UTILITIES)})\b")
+_SEED_WORDS = frozenset(f".{name}" for name in _LIBRARY_SEEDS)
+_SEED_ATTRIBUTE = re.compile(rf"\.(?:{'|'.join(_LIBRARY_SEEDS)})\b")
 _FRAMEWORK_SIGNS = ("torch", "keras", "import *", "nn.", "layers.")
 _LAYER_BY_NAME = re.compile(r"getattr\(\s*(?:[\w.]+\.)?(?:nn|layers)\s*,")
 _RECURRENT_NAME = re.compile(r"""(?i)["'](?:lstm|gru|rnn)|(?:nn|layers)\s*,[^)\n]{0,80}(?:rnn|cell|lstm|gru)""")

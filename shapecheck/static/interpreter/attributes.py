@@ -50,7 +50,7 @@ _VALUES |= {
 
 
 @lru_cache(maxsize=8192)
-def library_member(owner: str, name: str) -> Value:
+def _of_library(owner: str, name: str) -> Value:
     found = Library("object.__init__") if name == "__init__" else library_named(f"{owner}.{name}")
     return _VALUES.get(found.name, found)
 
@@ -58,7 +58,7 @@ def library_member(owner: str, name: str) -> Value:
 def get_attribute(machine: Machine, owner: Value, name: str, site: Site) -> Value:
     kind = type(owner)
     if kind is Library:
-        return library_member(owner.name, name)
+        return _of_library(owner.name, name)
     if kind is Instance:
         return _of_instance(machine, owner, name, site)
     if kind is Tensor:

@@ -121,7 +121,7 @@ def branch(machine: Machine, condition: Value, if_true: Callable[[], Value], if_
     result = merged(left[0], left[1], key) if len(left) == 2 else left[0]
     commit(machine, result)
     if len(left) == 1:
-        abandon(machine, paths[left[0] is paths[0]])
+        abandon(machine, paths[1] if left[0] is paths[0] else paths[0])
     if None not in exits:
         machine.frame.exit = left[0].exit
     return result.value

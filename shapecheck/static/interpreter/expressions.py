@@ -11,14 +11,13 @@ from shapecheck.core.tensors import Tensor
 from shapecheck.ops.call import UNSEEN_ARGUMENTS
 from shapecheck.ops.lists import as_many, repeated
 from shapecheck.ops.values import Either, Items, Many, Perhaps, Shape, Unknown, Value
-from shapecheck.static.interpreter.attributes import get_attribute, library_member
+from shapecheck.static.interpreter.attributes import get_attribute
 from shapecheck.static.interpreter.containers import MAX_KNOWN, append, as_key
 from shapecheck.static.interpreter.imports import followed, global_name
 from shapecheck.static.interpreter.joins import is_layer, join_many
 from shapecheck.static.interpreter.loops import items_of
 from shapecheck.static.interpreter.machine import MISSING, Machine, handles
-from shapecheck.static.interpreter.objects import Frame, Function, Imported, Library
-from shapecheck.static.syntax import NodeSite
+from shapecheck.static.interpreter.objects import Frame, Function, Imported
 
 _CONSTANTS = {"True": True, "False": False, "None": None}
 
@@ -53,11 +52,7 @@ def decided(machine: Machine, value: Value) -> Value:
 
 @handles(cst.Attribute)
 def load_attribute(machine: Machine, node: cst.Attribute) -> Value:
-    owner, name = machine.evaluate(node.value), node.attr.value
-    if type(owner) is Library:  # half of all attributes, and it needs no site
-        return library_member(owner.name, name)
-    value = get_attribute(machine, owner, name, NodeSite(machine.frame.chunk, node))
-    return decided(machine, value) if type(value) is Either else value
+    return decided(machine, get_attribute(machine, machine.evaluate(node.value), node.attr.value, machine.site(node)))
 
 
 @handles(cst.Integer)
@@ -79,9 +74,7 @@ def ellipsis(machine: Machine, node: cst.Ellipsis) -> Value:
 @handles(cst.SimpleString)
 def string(machine: Machine, node: cst.SimpleString) -> Value:
     if "\\" not in node.value:
-        text = node.value.lstrip("bBrRuU")
-        quotes = 3 if len(text) > 2 and text[0] == text[1] else 1
-        return text[quotes:-quotes]
+        return node.raw_value
     with warnings.catch_warnings(action="ignore"), suppress(SyntaxError, ValueError):
         return str(ast.literal_eval(node.value))
     return machine.unknown("the text is not valid", node)
@@ -195,4 +188,4 @@ def run_call(machine: Machine, node: cst.Call) -> Value:
                 kwargs[UNSEEN_ARGUMENTS] = Items(many=items) if not args else Unknown()
             else:
                 args += items
-    return machine.call(function, args, kwargs, NodeSite(machine.frame.chunk, node))
+    return machine.call(function, args, kwargs, machine.site(node))

@@ -8,6 +8,7 @@ from shapecheck.static.interpreter.assignments import assign
 from shapecheck.static.interpreter.containers import as_key
 from shapecheck.static.interpreter.machine import MISSING, Machine, handles
 from shapecheck.static.interpreter.subscripts import subscript_key
+from shapecheck.static.syntax import last_name
 
 
 @handles(cst.Expr)
@@ -52,9 +53,7 @@ def run_with(machine: Machine, node: cst.With) -> None:
 
 def _expects_failure(item: cst.WithItem) -> bool:
     """A test that a call is refused gives it a wrong shape on purpose."""
-    called = item.item.func if isinstance(item.item, cst.Call) else None
-    name = called.attr if isinstance(called, cst.Attribute) else called
-    return isinstance(name, cst.Name) and name.value in ("raises", "assertRaises", "assertRaisesRegex")
+    return type(item.item) is cst.Call and last_name(item.item) in ("raises", "assertRaises", "assertRaisesRegex")
 
 
 @handles(cst.Try, cst.TryStar)
